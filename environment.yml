@@ -4,6 +4,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
+  - binutils
   - c-compiler
   - cxx-compiler
   - cmake
@@ -27,7 +28,10 @@ dependencies:
   - ipykernel
   - nbclient
   - notebook
+  - git
+  - pip
   - pytest
+  - setuptools
   - time
   - clang-format-19
   - clang-tools=19

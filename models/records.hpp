@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "models/host/rank_program.hpp"
-#include "models/network/packet_kind.hpp"
+#include "models/packet_kind.hpp"
+#include "models/rank_program.hpp"
 #include "topologies/fabric.hpp"
 
 namespace fabricsim {

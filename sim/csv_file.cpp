@@ -5,6 +5,7 @@
 #include <boost/tokenizer.hpp>
 #include <fmt/core.h>
 
+#include "sim/cells.hpp"
 #include "sim/text.hpp"
 
 namespace fabricsim {
@@ -18,12 +19,6 @@ bool is_comment(std::string_view line) {
   return line.starts_with('#') && !error;
 }
 
-// "1,234" may be one and a bit, or over a thousand.
-bool might_group_thousands(std::string_view cell, std::size_t comma) {
-  const std::size_t end = std::min(cell.find_first_not_of("0123456789", comma + 1), cell.size());
-  return end - comma == 4 && comma <= 3 && !cell.starts_with('0');
-}
-
 }  // namespace
 
 CsvFile::CsvFile(TextFile& file, const std::vector<std::string>& required,
@@ -32,10 +27,8 @@ CsvFile::CsvFile(TextFile& file, const std::vector<std::string>& required,
   for (bool found = false; !found;) {
     const auto line = file.next_line();
     if (!line) {
-      std::string header;
-      for (const std::string& name : required) header += (header.empty() ? "" : ",") + name;
-      throw InputError(fmt::format("{}:1: no row names the columns; start the table with {}",
-                                   file.path(), header));
+      throw error_at(file.path(), 1,
+                     "no row names the columns; start the table with " + joined(required, ","));
     }
     found = is_header(*line, required);
   }
@@ -46,6 +39,7 @@ CsvFile::CsvFile(TextFile& file, const std::vector<std::string>& required,
     if (known && std::ranges::count(columns_, column) > 1) {
       throw file.error(fmt::format("two columns are named '{}'; remove one", column));
     }
+    if (!known) ignored_.push_back(column);
     if (!known && absent != optional.end()) {
       throw file.error(
           fmt::format("column '{}' is unknown; name it '{}' or remove it", column, *absent));
@@ -94,21 +88,8 @@ bool CsvFile::next_row() {
 
 std::string CsvFile::cell(std::string_view column) const {
   if (!has(column)) return "";
-  std::string cell = cells_[std::ranges::find(columns_, column) - columns_.begin()];
-  const std::size_t comma = cell.find(',');
-  // Where semicolons part the cells, it is the point that may group thousands.
-  const std::size_t point = cell.find('.');
-  const bool grouped =
-      separator_ == ';' && point != std::string::npos && might_group_thousands(cell, point);
-  if (comma == std::string::npos && !grouped) return cell;
-  if (grouped || separator_ == ',' || might_group_thousands(cell, comma) ||
-      cell.find_first_of(".,") != cell.find_last_of(".,")) {
-    throw file_->error(
-        fmt::format("'{}' is ambiguous; write no thousands separators, and decimals with a point{}",
-                    cell, grouped ? " and other than three digits" : ""));
-  }
-  cell[comma] = '.';
-  return cell;
+  return with_decimal_point(*file_, cells_[std::ranges::find(columns_, column) - columns_.begin()],
+                            separator_);
 }
 
 }  // namespace fabricsim

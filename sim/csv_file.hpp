@@ -23,6 +23,9 @@ class CsvFile {
   // Trimmed, and with a decimal point. Empty if an optional column is absent.
   std::string cell(std::string_view column) const;
 
+  // The named columns that are neither required nor optional.
+  const std::vector<std::string>& ignored() const { return ignored_; }
+
  private:
   std::vector<std::string> split(std::string_view line) const;
   bool is_header(std::string_view line, const std::vector<std::string>& required);
@@ -31,6 +34,7 @@ class CsvFile {
   TextFile* file_;
   char separator_ = ',';
   std::vector<std::string> columns_;
+  std::vector<std::string> ignored_;
   std::vector<std::string> cells_;
 };
 

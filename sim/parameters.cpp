@@ -34,7 +34,7 @@ void Parameters::add_file(std::string_view name, std::string& path, std::string_
       if (std::filesystem::exists(path + ending, error)) path += ending;
     }
     const std::filesystem::path found = std::filesystem::canonical(path, error);
-    if (error || std::filesystem::is_directory(found)) {
+    if (error || !std::filesystem::is_regular_file(found)) {
       throw SettingError(declaration.key,
                          fmt::format("there is no file {}; a path is relative to the file that "
                                      "names it",
@@ -77,10 +77,8 @@ void Parameters::forbid(std::string_view name, std::string_view because) const {
 
 void Parameters::forbid_undeclared(std::string_view because) const {
   const std::string prefix = key("");
-  const std::vector<Declaration>& declared = settings_->declarations();
   for (const auto& [given, setting] : settings_->given()) {
-    if (given.starts_with(prefix) &&
-        std::ranges::find(declared, given, &Declaration::key) == declared.end()) {
+    if (given.starts_with(prefix) && !settings_->is_declared(given)) {
       forbid(given.substr(prefix.size()), because);
     }
   }

@@ -30,6 +30,13 @@ struct Limits {
   T word_means{};
 };
 
+// `names`, and then the name of each option.
+template <class Options>
+std::vector<std::string> names_of(const Options& options, std::vector<std::string> names = {}) {
+  for (const auto& option : options) names.emplace_back(option.name);
+  return names;
+}
+
 // The parameters of one table of an experiment.
 class Parameters {
  public:
@@ -76,6 +83,19 @@ class Parameters {
   // required.
   std::size_t choose_word(std::string_view name, const std::vector<std::string>& words,
                           std::string_view default_word, std::string_view help) const;
+
+  // The same, but the word itself.
+  std::string choose_text(std::string_view name, const std::vector<std::string>& words,
+                          std::string_view default_word, std::string_view help) const {
+    return words[choose_word(name, words, default_word, help)];
+  }
+
+  // The same among presets or models, each of which has a `name`.
+  template <class Options>
+  auto choose_named(std::string_view name, const Options& options, std::string_view default_name,
+                    std::string_view help) const {
+    return options[choose_word(name, names_of(options), default_name, help)];
+  }
 
   // One of several named values; the field holds the default.
   template <std::equality_comparable T>

@@ -2,7 +2,7 @@
 //
 // A model is one source file, which defines a class and ends with
 //   template std::unique_ptr<Topology> create<Topology, Star>();   // from sim/model.hpp
-// and one line in its family's list, at namespace scope:
+// and one line in the list of its folder's built_in.cpp:
 //   {"star", "Every host on one switch", create<Topology, class Star>},
 #pragma once
 
@@ -28,14 +28,9 @@ struct Registration {
 template <class Family>
 using Registry = std::vector<Registration<Family>>;
 
-// Declares the key that chooses among `registry`. With an empty default the choice is required.
-template <class Family>
-const Registration<Family>& choose_model(const Parameters& parameters, std::string_view key,
-                                         const Registry<Family>& registry,
-                                         std::string_view default_name, std::string_view help) {
-  std::vector<std::string> names;
-  for (const auto& model : registry) names.emplace_back(model.name);
-  return registry[parameters.choose_word(key, names, default_name, help)];
+template <class Family, std::size_t kModels>
+Registry<Family> registry_of(const Registration<Family> (&list)[kModels]) {
+  return {list, list + kModels};
 }
 
 }  // namespace fabricsim

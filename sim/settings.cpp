@@ -33,16 +33,22 @@ const Setting* Settings::find(const std::string& key) const {
   return found == given_.end() ? nullptr : &found->second;
 }
 
-void Settings::declare(Declaration declaration) { declarations_.push_back(std::move(declaration)); }
+Settings Settings::undeclared() const {
+  Settings fresh = *this;
+  fresh.declarations_.clear();
+  fresh.declared_.clear();
+  return fresh;
+}
+
+void Settings::declare(Declaration declaration) {
+  declared_.insert(declaration.key);
+  declarations_.push_back(std::move(declaration));
+}
 
 void Settings::check_keys() const {
-  std::vector<std::string> valid;
-  valid.reserve(declarations_.size());
-  for (const Declaration& declaration : declarations_) valid.push_back(declaration.key);
-  std::ranges::sort(valid);
-
   for (const auto& [key, setting] : given_) {
-    if (std::ranges::binary_search(valid, key)) continue;
+    if (is_declared(key)) continue;
+    const std::vector<std::string> valid(declared_.begin(), declared_.end());
     if (const std::string table = numbered_table(key);
         !table.empty() && std::ranges::none_of(valid, [&](const std::string& other) {
           return other.starts_with(table);
@@ -64,6 +70,10 @@ InputError Settings::locate(const SettingError& error) const {
   const std::string& place = setting != nullptr ? setting->place : source_;
   return InputError(
       fmt::format("{}{}{}: {}", place, place.empty() ? "" : ": ", error.key(), error.what()));
+}
+
+bool is_table_index(std::string_view part) {
+  return !part.empty() && part.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
 }  // namespace fabricsim

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,6 +29,9 @@ struct Declaration {
   bool required = false;
   bool names_file = false;
   std::vector<std::string> choices;
+
+  // A resolved config sets every key, so being set says nothing of what the user wants.
+  bool is_changed() const { return value != default_value; }
 };
 
 class Settings {
@@ -52,7 +56,12 @@ class Settings {
 
   bool browsing() const { return browsing_; }
 
+  // What the user wrote, to be declared afresh.
+  Settings undeclared() const;
+
   void declare(Declaration declaration);
+
+  bool is_declared(const std::string& key) const { return declared_.contains(key); }
 
   // In the order of declaration. Those with a value are the resolved config.
   const std::vector<Declaration>& declarations() const { return declarations_; }
@@ -67,7 +76,11 @@ class Settings {
   std::string source_;
   std::map<std::string, Setting> given_;
   std::vector<Declaration> declarations_;
+  std::set<std::string> declared_;
   bool browsing_ = false;
 };
+
+// Whether it is such a part of a key as the 0 in "job.0.size".
+bool is_table_index(std::string_view part);
 
 }  // namespace fabricsim

@@ -6,7 +6,18 @@
 #include <utility>
 #include <vector>
 
+#include <fmt/core.h>
+
 namespace fabricsim {
+namespace {
+
+// As "ib" does "infiniband": with only letters left out, but not the first.
+bool abbreviates(std::string_view word, std::string_view full) {
+  return full.starts_with(word.substr(0, 1)) &&
+         edit_distance(word, full) + word.size() == full.size();
+}
+
+}  // namespace
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
@@ -40,16 +51,56 @@ std::string nearest_word(std::string_view word, std::span<const std::string> can
   const auto nearest = std::ranges::min_element(candidates, {}, [&](const std::string& candidate) {
     return edit_distance(lowered, lower_case(candidate));
   });
-  return nearest == candidates.end() ? std::string() : *nearest;
+  if (nearest == candidates.end()) return "";
+  if (2 * edit_distance(lowered, lower_case(*nearest)) <= word.size()) return *nearest;
+  const auto in_full = std::ranges::find_if(
+      candidates, [&](const std::string& candidate) { return abbreviates(lowered, candidate); });
+  return in_full == candidates.end() ? *nearest : *in_full;
+}
+
+std::vector<std::string> split_list(std::string_view text) {
+  std::vector<std::string> items;
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::size_t end = std::min(text.find(',', start), text.size());
+    items.emplace_back(trimmed(text.substr(start, end - start)));
+    start = end + 1;
+  }
+  return items;
+}
+
+std::vector<std::string_view> words_of(std::string_view text, std::string_view marks) {
+  std::vector<std::string_view> words;
+  std::size_t start = 0;
+  for (std::size_t at = 0; at <= text.size(); ++at) {
+    const char letter = at < text.size() ? text[at] : ' ';
+    const bool is_mark = marks.find(letter) != std::string_view::npos;
+    if (!is_mark && letter != ' ' && letter != '\t') continue;
+    if (at > start) words.push_back(text.substr(start, at - start));
+    if (is_mark) words.push_back(text.substr(at, 1));
+    start = at + 1;
+  }
+  return words;
 }
 
 std::string one_of(std::span<const std::string> words) {
-  std::string list;
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    if (i > 0) list += i + 1 == words.size() ? " or " : ", ";
-    list += words[i];
-  }
-  return list;
+  if (words.size() < 2) return joined(words, "");
+  return joined(words.first(words.size() - 1), ", ") + " or " + words.back();
+}
+
+std::string with_commas(std::int64_t count) {
+  std::string digits = std::to_string(count);
+  for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, ",");
+  return digits;
+}
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
+}
+
+std::string file_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+std::string grid_text(const std::vector<int>& grid) {
+  return joined(grid, " x ", [](int size) { return std::to_string(size); });
 }
 
 }  // namespace fabricsim

@@ -5,8 +5,9 @@
 #include <charconv>
 #include <cmath>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
-#include <sstream>
+#include <iterator>
 #include <utility>
 
 #include <fmt/core.h>
@@ -38,12 +39,24 @@ template std::optional<double> parse_number(std::string_view);
 template std::optional<std::int64_t> parse_number(std::string_view);
 template std::optional<std::uint32_t> parse_number(std::string_view);
 
+void check_file_size(const std::string& path, std::uintmax_t bytes) {
+  if (std::cmp_less_equal(bytes, kLargestFile)) return;
+  throw InputError(fmt::format("{}: an input file must be under 2 GiB; shorten it", path));
+}
+
 std::string read_file(const std::string& path) {
   const std::ifstream file(path, std::ios::binary);
   if (!file) throw InputError(fmt::format("{}: cannot be read: {}", path, std::strerror(errno)));
-  std::ostringstream contents;
-  contents << file.rdbuf();
-  return std::move(contents).str();
+  if (std::filesystem::is_regular_file(path)) {
+    check_file_size(path, std::filesystem::file_size(path));
+  } else if (!std::filesystem::is_fifo(path)) {
+    throw InputError(path + ": this is a folder or a device, not a file");
+  }
+  return {std::istreambuf_iterator<char>(file.rdbuf()), {}};
+}
+
+InputError error_at(const std::string& path, std::int64_t line, std::string_view cause) {
+  return InputError(fmt::format("{}:{}: {}", path, line, cause));
 }
 
 TextFile::TextFile(std::string path) : path_(std::move(path)), text_(read_file(path_)) {
@@ -65,17 +78,6 @@ std::optional<std::string_view> TextFile::next_until(std::string_view ends) {
 std::optional<std::string_view> TextFile::next_line() { return next_until("\r\n"); }
 
 std::optional<std::string_view> TextFile::next_word() { return next_until(kWhiteSpace); }
-
-std::string_view TextFile::word(std::string_view what) {
-  if (const auto found = next_word()) return *found;
-  throw error(fmt::format("the file ends before {}", what));
-}
-
-std::int64_t TextFile::integer(std::string_view what, std::int64_t least, std::int64_t most) {
-  return to_integer(word(what), what, least, most);
-}
-
-double TextFile::real(std::string_view what) { return to_real(word(what), what); }
 
 std::int64_t TextFile::to_integer(std::string_view text, std::string_view what, std::int64_t least,
                                   std::int64_t most) const {
@@ -101,8 +103,8 @@ double TextFile::to_real(std::string_view text, std::string_view what) const {
   throw error(fmt::format("{} must be a number, not '{}'", what, excerpt(text)));
 }
 
-InputError TextFile::error(std::string_view cause) const {
-  return InputError(fmt::format("{}:{}: {}", path_, line_, cause));
+InputError TextFile::error_at_offset(std::size_t offset, std::string_view cause) const {
+  return error_at(path_, 1 + std::ranges::count(text().substr(0, offset), '\n'), cause);
 }
 
 }  // namespace fabricsim

@@ -11,8 +11,16 @@
 
 namespace fabricsim {
 
+inline constexpr std::int64_t kLargestFile = (std::int64_t{1} << 31) - 1;
+
+// Throws an InputError for a file of so many bytes, if that is past the limit.
+void check_file_size(const std::string& path, std::uintmax_t bytes);
+
 // Its bytes, whatever they are. Throws an InputError.
 std::string read_file(const std::string& path);
+
+// "path:line: cause"
+InputError error_at(const std::string& path, std::int64_t line, std::string_view cause);
 
 // None unless all of `text` is one finite number. For double, int64_t and uint32_t.
 template <class Number>
@@ -38,14 +46,8 @@ class TextFile {
   // Up to the next white space, on this line or a later one. None at the end.
   std::optional<std::string_view> next_word();
 
-  // Each takes the next word. `what` names it in errors: "the number of links".
-  std::string_view word(std::string_view what);
-  std::int64_t integer(std::string_view what, std::int64_t least = 0,
-                       std::int64_t most = kAnyInteger);
-  double real(std::string_view what);
-
-  // The same for a part of the line read last. An integer may be written 1e6 or 4.0; a real
-  // number is finite.
+  // For a part of the line read last, which `what` names in errors: "the number of links". An
+  // integer may be written 1e6 or 4.0; a real number is finite.
   std::int64_t to_integer(std::string_view text, std::string_view what, std::int64_t least = 0,
                           std::int64_t most = kAnyInteger) const;
   double to_real(std::string_view text, std::string_view what) const;
@@ -60,8 +62,10 @@ class TextFile {
     }
   }
 
-  // "path:line: cause"
-  InputError error(std::string_view cause) const;
+  // At the line read last, or at the one that holds this byte of text().
+  InputError error(std::string_view cause) const { return error_at(path_, line_, cause); }
+
+  InputError error_at_offset(std::size_t offset, std::string_view cause) const;
 
  private:
   std::optional<std::string_view> next_until(std::string_view ends);

@@ -8,6 +8,8 @@
 
 #include "sim/errors.hpp"
 #include "sim/quantity_text.hpp"
+#include "sim/text.hpp"
+#include "sim/text_file.hpp"
 
 namespace fabricsim {
 namespace {
@@ -33,11 +35,6 @@ std::string in_quotes(const std::string& text) {
   return result + '"';
 }
 
-std::string bare_text(const Value& value) {
-  const auto* text = std::get_if<std::string>(&value.data);
-  return text != nullptr ? *text : to_text(value);
-}
-
 }  // namespace
 
 std::string to_text(const Value& value) {
@@ -46,14 +43,17 @@ std::string to_text(const Value& value) {
         if constexpr (std::is_same_v<T, std::string>) {
           return in_quotes(typed);
         } else if constexpr (std::is_same_v<T, Value::List>) {
-          std::string items;
-          for (const Value& item : typed) items += (items.empty() ? "" : ", ") + to_text(item);
-          return "[" + items + "]";
+          return "[" + joined(typed, ", ", to_text) + "]";
         } else {
           return fmt::format("{}", typed);
         }
       },
       value.data);
+}
+
+std::string bare_text(const Value& value) {
+  const auto* text = std::get_if<std::string>(&value.data);
+  return text != nullptr ? *text : to_text(value);
 }
 
 const Value::List& as_list(const Value& value) {
@@ -73,6 +73,10 @@ std::string ValueType<T>::name() {
 
 template <class T>
 T ValueType<T>::read(const Value& value) {
+  if (const auto* text = std::get_if<std::string>(&value.data); text && std::is_arithmetic_v<T>) {
+    if (const auto whole = parse_number<std::int64_t>(*text)) return read({*whole});
+    if (const auto real = parse_number<double>(*text)) return read({*real});
+  }
   if constexpr (std::is_same_v<T, bool>) {
     return exactly<bool>(value, "true or false");
   } else if constexpr (std::is_same_v<T, std::string>) {

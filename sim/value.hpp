@@ -20,6 +20,9 @@ struct Value {
 // As TOML writes it.
 std::string to_text(const Value& value);
 
+// As it would be typed on a command line: text has no quotes.
+std::string bare_text(const Value& value);
+
 // `read` throws an InputError that says what was expected. Specialise this to add a type.
 template <class T>
 struct ValueType {

@@ -119,7 +119,7 @@ std::vector<PortId> find_buffer_cycle(const Fabric& fabric, const Routes& routes
   if (routes.deadlock_free()) return {};
   LeafTraffic traffic(fabric, routes);
   for (const auto [source, destination] : pairs_in_use) {
-    if (fabric.scale_up && fabric.server_of(source) == fabric.server_of(destination)) continue;
+    if (fabric.share_scale_up(source, destination)) continue;
     traffic.add(routes.relay(source, destination), destination);
   }
   return traffic.cycle();

@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "sim/text.hpp"
+
 namespace fabricsim {
 
 std::string_view tier_name(int tier) {
@@ -24,6 +26,10 @@ std::optional<HostId> Fabric::host_numbered(std::int64_t number) const {
 std::string Fabric::port_name(PortId port) const {
   return fmt::format("{}:{} -> {}", node_name(ports[port].node), index_of(port),
                      node_name(ports[port].peer));
+}
+
+std::string Fabric::port_names(std::span<const PortId> list) const {
+  return joined(list, ", ", [&](PortId port) { return port_name(port); });
 }
 
 }  // namespace fabricsim

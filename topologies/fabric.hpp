@@ -78,6 +78,15 @@ struct Fabric {
 
   std::uint32_t rail_of(HostId host) const { return host % gpus_per_server; }
 
+  bool share_scale_up(HostId one, HostId other) const {
+    return scale_up && server_of(one) == server_of(other);
+  }
+
+  // Whether what one host sends another goes through NICs.
+  bool need_network(HostId one, HostId other) const {
+    return one != other && !share_scale_up(one, other);
+  }
+
   std::span<const Port> ports_of(NodeId node) const {
     return {ports.data() + first_port[node], ports.data() + first_port[node + 1]};
   }
@@ -92,6 +101,7 @@ struct Fabric {
   std::string node_name(NodeId node) const { return nodes[node].name(); }
 
   std::string port_name(PortId port) const;  // "leaf0:4 -> spine2"
+  std::string port_names(std::span<const PortId> list) const;
 };
 
 }  // namespace fabricsim

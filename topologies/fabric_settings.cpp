@@ -7,7 +7,7 @@ namespace fabricsim {
 
 void FabricSettings::declare(const Parameters& top_level, const Registry<Topology>& topologies) {
   const Parameters table = top_level.table("topology");
-  topology = choose_model(table, "kind", topologies, "", "The kind of fabric").create();
+  topology = table.choose_named("kind", topologies, "", "The kind of fabric").create();
   topology->declare(table);
   table.add("gpus_per_server", gpus_per_server,
             "GPUs in a server, each a host with its own NIC; 1 unless a topology file gives it",
@@ -18,8 +18,8 @@ void FabricSettings::declare(const Parameters& top_level, const Registry<Topolog
 
   const Parameters routing = top_level.table("routing");
   const std::vector<std::string> algorithms = topology->routing_algorithms();
-  routing_algorithm = algorithms[routing.choose_word("algorithm", algorithms, algorithms.front(),
-                                                     "Which paths a packet may take")];
+  routing_algorithm = routing.choose_text("algorithm", algorithms, algorithms.front(),
+                                          "Which paths a packet may take");
   routing.add("pxn", pxn,
               "Whether traffic crosses the scale-up switch to its destination's rail before it "
               "leaves the server; by default on rail fabrics, as in NCCL");

@@ -22,6 +22,8 @@ std::vector<TierFigures> count_tiers(const Fabric& fabric) {
   return tiers;
 }
 
+}  // namespace
+
 Bill bill_for(const Fabric& fabric, const Prices& prices) {
   Bill bill;
   for (const Port& port : fabric.ports) {
@@ -36,8 +38,6 @@ Bill bill_for(const Fabric& fabric, const Prices& prices) {
   }
   return bill;
 }
-
-}  // namespace
 
 FabricFigures measure(const Fabric& fabric, const Routes& routes, const Prices& prices) {
   FabricFigures figures{.tiers = count_tiers(fabric),

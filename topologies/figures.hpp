@@ -29,6 +29,8 @@ struct Bill {
   double usd() const { return switch_ports.usd + optics.usd + cables.usd; }
 };
 
+Bill bill_for(const Fabric& fabric, const Prices& prices);
+
 struct FabricFigures {
   std::vector<TierFigures> tiers;  // from the leaves up
   HopCounts hops;

@@ -22,11 +22,9 @@ ScaleUp preset_named(const std::string& name) {
 }  // namespace
 
 void ScaleUpSettings::declare(const Parameters& topology) {
-  std::vector<std::string> words{"auto", "none"};
-  for (const ScaleUp& each : presets()) words.push_back(each.name);
-  preset = words[topology.choose_word(
-      "scale_up", words, "auto",
-      "The switch between a server's GPUs; auto is a topology file's own, or else nvlink4")];
+  preset = topology.choose_text(
+      "scale_up", names_of(presets(), {"auto", "none"}), "auto",
+      "The switch between a server's GPUs; auto is a topology file's own, or else nvlink4");
   topology.add("scale_up_rate", rate,
                "Payload rate of each GPU through that switch; by default the preset's",
                {1_Mbps, 1'000'000_Gbps});

@@ -1,7 +1,8 @@
 """Runs fabricsim and reads its results as pandas frames. The plots are in `fabricsim.plot`."""
 
 from fabricsim.commands import CommandError, UnfinishedWarning, compare, run, sweep, topology
-from fabricsim.files import FormatError, load_comparison
+from fabricsim.comparisons import load_comparison
+from fabricsim.files import FormatError
 from fabricsim.runs import Run, load
 from fabricsim.sweeps import Sweep, load_sweep
 from fabricsim.timeline import chrome_trace, rank_timeline

@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fabricsim.files import PathLike, load_comparison
+from fabricsim.comparisons import load_comparison
+from fabricsim.files import PathLike
 from fabricsim.runs import Run
 from fabricsim.sweeps import Sweep
 
@@ -59,10 +60,11 @@ def compare(
     config: PathLike,
     overrides: Overrides | None = None,
     *,
-    sizes: str | None = None,
-    algorithms: str | None = None,
+    sizes: str | Iterable[str | int] | None = None,
+    algorithms: str | Iterable[str] | None = None,
     against: PathLike | None = None,
     analytic_only: bool = False,
+    jobs: int | None = None,
 ) -> pd.DataFrame:
     """A collective's simulated, α-β and measured times, by the options of `fabricsim compare`."""
     with tempfile.TemporaryDirectory() as folder:
@@ -76,6 +78,7 @@ def compare(
             algorithms=algorithms,
             against=against,
             analytic_only=analytic_only,
+            jobs=jobs,
         )
         return load_comparison(output)
 
@@ -103,7 +106,7 @@ def _call(
     for name, value in options.items():
         if value is not None and value is not False:
             flag = "--" + name.replace("_", "-")
-            items = value if isinstance(value, list | tuple) else [value]
+            items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
             arguments.append(flag if value is True else f"{flag}={','.join(map(_typed, items))}")
     done = subprocess.run(arguments, capture_output=True, encoding="utf-8", errors="replace")
     message = done.stderr.strip()
@@ -121,6 +124,10 @@ def _set_options(table: Overrides, prefix: str = "") -> Iterator[str]:
     for key, value in table.items():
         if isinstance(value, Mapping):
             yield from _set_options(value, f"{prefix}{key}.")
+        elif isinstance(value, list) and value and isinstance(value[0], Mapping):  # as [[fault]]
+            yield from _set_options(
+                {str(i): item for i, item in enumerate(value)}, f"{prefix}{key}."
+            )
         else:
             is_name = isinstance(value, str) and key.endswith("name")  # text, even if all digits
             yield f"--set={prefix}{key}={_toml(value) if is_name else _typed(value)}"

@@ -84,11 +84,3 @@ def _read_column(dataset: h5py.Dataset) -> object:
         numbered = pd.Categorical(dataset[:], categories=[codes[word] for word in words])
         return numbered.rename_categories(words)
     return dataset[:]
-
-
-def load_comparison(path: PathLike) -> pd.DataFrame:
-    """The rows of `fabricsim compare -o OUT.h5`; `attrs` also has its `title` and `config`."""
-    with open_result(Path(path), "compare") as file:
-        rows = read_table(file["rows"])
-        rows.attrs.update(title=attribute(file, "title"), config=attribute(file, "config"))
-    return rows

@@ -44,7 +44,10 @@ class Run:
             names: list[str] = []
             file.visititems(lambda path, item: names.append(path) if _is_table(item) else None)
             if name.strip("/") not in names:
-                raise ValueError(f"{self.path} has no table {name}, only {', '.join(names)}")
+                raise ValueError(
+                    f"{self.path} has no table {name}, only {', '.join(names)}; "
+                    "trace.messages and trace.packets add those events"
+                )
             return read_table(file[name])
 
     def series(self, name: str, rows: Iterable[int] | None = None) -> pd.DataFrame:
@@ -60,6 +63,9 @@ class Run:
             subject = "flow" if name == "rate_Gbps" else "port"
             followed = pd.Index(group[subject][:], name=subject)
             wanted = followed if rows is None else pd.Index(list(rows), name=subject)
+            table = self.flows if subject == "flow" else self.ports
+            if strange := [row for row in wanted if row not in table.index]:
+                raise ValueError(f"{strange[0]!r} is not a row number of `{subject}s`")
             places = followed.get_indexer(wanted)
             if (places < 0).any():
                 raise ValueError(

@@ -34,6 +34,8 @@ class Sweep:
 
     def number_column(self, parameter: str) -> str:
         """The column with a quantity as a number, such as ecn.kmin_bytes; else the parameter's."""
+        if parameter == "seed":
+            raise ValueError("figures are means over the seeds; `points` has a row for each")
         if parameter not in self.parameters:
             raise ValueError(f"{parameter} is not swept; choose from {', '.join(self.parameters)}")
         names = (parameter + suffix for suffix in ("_bytes", "_us", "_Gbps"))
@@ -70,6 +72,8 @@ class Sweep:
 
     def trace(self, point: int) -> Run:
         """A point's own result, from a sweep with traces."""
+        if point not in self.points.index:
+            raise ValueError(f"there is no point {point}; they run to {len(self.points) - 1}")
         if "trace" not in self.points or not self.points["trace"][point]:
             raise ValueError(f"point {point} has no trace; run the sweep with traces")
         return Run(self.path.parent / self.points["trace"][point])
@@ -79,6 +83,17 @@ def setting_numbers(frame: pd.DataFrame, keys: list[str]) -> pd.Series:
     """Numbers the distinct combinations of those columns, in order of appearance."""
     rows = pd.Series(list(map(tuple, frame[keys].astype(str).to_numpy())), dtype=object)
     return pd.Series(pd.factorize(rows)[0], index=frame.index)
+
+
+def varying(sweep: Sweep, settings: pd.DataFrame) -> list[str]:
+    return [key for key in sweep.parameters if settings[key].nunique(dropna=False) > 1]
+
+
+def tied_to(sweep: Sweep, settings: pd.DataFrame, keys: list[str]) -> list[str]:
+    """The other parameters that move with those, as ecn.kmax may with ecn.kmin."""
+    count = len(settings.drop_duplicates(keys))
+    others = [key for key in varying(sweep, settings) if key not in keys]
+    return [key for key in others if len(settings.drop_duplicates([*keys, key])) == count]
 
 
 def load_sweep(path: PathLike) -> Sweep:

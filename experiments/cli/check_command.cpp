@@ -5,6 +5,7 @@
 #include "experiments/results/summary_text.hpp"
 #include "experiments/run/experiment.hpp"
 #include "sim/model.hpp"
+#include "sim/text.hpp"
 
 namespace fabricsim {
 
@@ -25,7 +26,7 @@ class CheckCommand final : public Command {
     const Experiment experiment(arguments_.read(path_), catalog);
     const std::vector<Finding>& findings = experiment.findings();
     if (arguments_.json) {
-      std::cout << findings_json(experiment.fabric(), findings, experiment.buffer_cycle());
+      std::cout << findings_json(experiment.fabric(), findings, experiment.traffic().buffer_cycle);
     } else {
       std::cout << path_ << ": " << counted(std::ssize(findings), "finding") << '\n'
                 << findings_text(findings);

@@ -1,14 +1,16 @@
-// A command is one file, as sim/registry.hpp shows, and one line in commands.cpp.
+// A command is one file, as sim/registry.hpp shows, and one line in built_in.cpp.
 #pragma once
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
 #include "experiments/config/experiment_file.hpp"
+#include "models/finding.hpp"
 #include "sim/registry.hpp"
 
 namespace fabricsim {
@@ -51,7 +53,7 @@ class Command {
   virtual Exit execute(const Catalog& catalog) = 0;
 };
 
-const Registry<Command>& commands();
+Registry<Command> built_in_commands();
 
 // The arguments of every command that reads an experiment.
 struct ExperimentArguments {
@@ -64,6 +66,12 @@ struct ExperimentArguments {
   // With the assignments applied. Notes on standard error that a [sweep] is left alone.
   Settings read(const std::string& path) const;
 };
+
+// On standard error, for a command whose results have no place for them.
+void warn_of(std::span<const Finding> findings);
+
+// Notes there the first key of `table`, if any is changed, as one that this command does not use.
+void note_unread(const Settings& settings, std::string_view table, std::string_view because);
 
 // All of main, for a program that adds models of its own to the catalog.
 int run_command_line(int argc, const char* const* argv, const Catalog& catalog);

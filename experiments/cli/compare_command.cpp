@@ -8,12 +8,12 @@
 #include "experiments/cli/progress_bar.hpp"
 #include "experiments/compare/comparison_output.hpp"
 #include "experiments/compare/simulate_rows.hpp"
-#include "experiments/config/config.hpp"
+#include "experiments/config/resolved_config.hpp"
+#include "experiments/findings/checks.hpp"
 #include "experiments/results/hdf5_writer.hpp"
-#include "experiments/results/summary_text.hpp"
-#include "experiments/sweep/parallel.hpp"
 #include "models/workloads/jobs/collective_job.hpp"
 #include "sim/model.hpp"
+#include "sim/parallel.hpp"
 #include "sim/quantity_text.hpp"
 #include "sim/team.hpp"
 #include "sim/text.hpp"
@@ -76,16 +76,22 @@ class CompareCommand final : public Command {
   }
 
   Exit execute(const Catalog& catalog) override {
-    Config config(arguments_.read(path_), catalog);
+    const Setup setup(arguments_.read(path_), catalog);
+    const Config& config = setup.config();
     const CollectiveJob& job = only_collective(config);
+    note_unread(config.settings, "trace.", "compare keeps no series or events");
+    if (analytic_only_)
+      note_unread(config.settings, "fault.",
+                  "the α-β times are of the sound fabric, and leave out contention");
     const std::vector<OutputFile> files = output_files(config);
-    const Fabric fabric = config.located([&] { return config.fabric.build_fabric(); });
-    const auto routes = config.located([&] { return config.fabric.build_routes(fabric); });
-    config.prepare_jobs(fabric, *routes);
+    warn_of(analytic_only_ ? setup.notes() : config.located([&] {
+      return check_setup(setup, survey_traffic(setup));
+    }));
 
-    Comparison comparison{fmt::format("{} on {}; {}", name_of(job.call().operation),
-                                      counted(job.hosts().size(), "rank"), fabric.description),
-                          config.located([&] { return analytic_rows(job); })};
+    Comparison comparison{
+        fmt::format("{} on {}; {}", name_of(job.call().operation),
+                    counted(job.hosts().size(), "rank"), setup.fabric().description),
+        config.located([&] { return analytic_rows(job); })};
     if (!analytic_only_) {
       const Interruption interruption;
       ProgressBar bar;
@@ -119,6 +125,7 @@ class CompareCommand final : public Command {
         throw InputError(fmt::format("--output {}: end the name with .csv or .h5", path));
       }
       files.emplace_back(path, inputs);
+      if (!is_csv(path)) check_replaceable(files.back(), "compare");
     }
     return files;
   }

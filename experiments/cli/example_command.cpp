@@ -77,13 +77,11 @@ class ExampleCommand final : public Command {
 
  private:
   std::string nearest(const std::map<std::string, std::filesystem::path>& examples) const {
-    return std::ranges::min_element(examples, {},
-                                    [&](const auto& example) {
-                                      return std::min(
-                                          edit_distance(name_, example.first),
-                                          edit_distance(name_, example.second.stem().string()));
-                                    })
-        ->first;
+    std::vector<std::string> stems;
+    stems.reserve(examples.size());
+    for (const auto& [name, file] : examples) stems.push_back(file.stem());
+    const auto place = std::ranges::find(stems, nearest_word(file_name(name_), stems));
+    return std::next(examples.begin(), place - stems.begin())->first;
   }
 
   std::string name_;

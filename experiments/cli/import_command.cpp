@@ -33,12 +33,11 @@ class ImportCommand final : public Command {
 
  private:
   std::unique_ptr<Importer> importer() const {
-    std::vector<std::string> names;
     for (const auto& known : built_in_importers()) {
       if (known.name == simulator_) return known.create();
-      names.emplace_back(known.name);
     }
-    throw InputError(fmt::format("cannot import from '{}'; choose {}", simulator_, one_of(names)));
+    throw InputError(fmt::format("cannot import from '{}'; choose {}", simulator_,
+                                 one_of(names_of(built_in_importers()))));
   }
 
   std::string simulator_;

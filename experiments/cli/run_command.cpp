@@ -6,11 +6,14 @@
 #include "experiments/cli/command.hpp"
 #include "experiments/cli/interruption.hpp"
 #include "experiments/cli/progress_bar.hpp"
+#include "experiments/results/hdf5_writer.hpp"
 #include "experiments/results/run_file.hpp"
 #include "experiments/results/summary_json.hpp"
 #include "experiments/results/summary_text.hpp"
+#include "experiments/run/experiment.hpp"
 #include "sim/model.hpp"
 #include "sim/quantity_text.hpp"
+#include "sim/text.hpp"
 
 namespace fabricsim {
 
@@ -40,6 +43,7 @@ class RunCommand final : public Command {
     experiment.require_jobs();
     std::optional<OutputFile> file;
     if (!no_output_) file = output_file(experiment.config());
+    if (!output_.empty()) check_replaceable(*file, "run");
 
     const Interruption interruption;
     const Result result = simulate(experiment, interruption);
@@ -73,7 +77,7 @@ class RunCommand final : public Command {
   Result simulate(const Experiment& experiment, const Interruption& interruption) const {
     ProgressBar bar;
     const auto keep_going = [&](const Progress& progress) {
-      bar.show(progress.acknowledged / std::max(experiment.payload(), 1_B),
+      bar.show(progress.acknowledged / std::max(experiment.traffic().payload, 1_B),
                readable(progress.now) + " simulated");
       return !interruption.requested();
     };

@@ -6,12 +6,12 @@
 #include "experiments/cli/command.hpp"
 #include "experiments/cli/interruption.hpp"
 #include "experiments/cli/progress_bar.hpp"
-#include "experiments/results/hdf5_writer.hpp"
 #include "experiments/sweep/dispatch.hpp"
 #include "experiments/sweep/journal.hpp"
-#include "experiments/sweep/parallel.hpp"
+#include "experiments/sweep/sweep_folder.hpp"
 #include "experiments/sweep/sweep_text.hpp"
 #include "sim/model.hpp"
+#include "sim/parallel.hpp"
 #include "sim/team.hpp"
 #include "sim/text.hpp"
 
@@ -54,10 +54,10 @@ class SweepCommand final : public Command {
     const PointRunner runner(read_experiment_file(path_, arguments_.assignments), catalog);
     const Survey survey = check(runner);
     const Figure figure = chosen_figure(survey);
+    warn(runner.plan(), survey);
     if (folder_.empty()) folder_ = default_output(path_, survey.digest);
     make_folder(traces_ ? folder_ + "/points" : folder_);
-    const OutputFile csv(folder_ + "/sweep.csv", survey.input_files);
-    const OutputFile hdf5(folder_ + "/sweep.h5", survey.input_files);
+    const SweepFolder files(folder_, survey.input_files);
     Journal journal(folder_ + "/sweep.journal");
 
     const Interruption interruption;
@@ -65,8 +65,13 @@ class SweepCommand final : public Command {
     run_missing(runner, journal, dispatcher, interruption, results);
     const Table table = results.table();
     const Exit exit = exit_status(results, table);
-    csv.write_text(csv_text(table));
-    write_table(hdf5, results, table, exit);
+    if (const std::string spare = files.spare_earlier(table); !spare.empty()) {
+      std::cerr << fmt::format(
+          "note: the folder's earlier table had other results, and is kept as {}.csv and .h5\n",
+          spare);
+    }
+    const char* const unfinished = exit == Exit::kInterrupted ? "interrupted" : "failed";
+    files.write(results, table, exit == Exit::kDone ? "completed" : unfinished);
     print(results, table, figure);
     return exit;
   }
@@ -93,6 +98,19 @@ class SweepCommand final : public Command {
   Survey check(const PointRunner& runner) const {
     ProgressBar bar;
     return runner.check_all(workers(), [&](double done) { bar.show(done, "checking points"); });
+  }
+
+  void warn(const SweepPlan& plan, const Survey& survey) const {
+    std::vector<Finding> findings;
+    for (const auto& [kind, first] : survey.findings) {
+      findings.emplace_back(first.second).message +=
+          fmt::format(" (At {}.)", plan.describe(first.first));
+    }
+    warn_of(findings);
+    if (survey.jobs.size() > 1 && figure_.empty()) {
+      std::cerr << "note: points are ranked by when the last job ends; --best job.0.time_us ranks "
+                   "by one job\n";
+    }
   }
 
   Figure chosen_figure(const Survey& survey) const {
@@ -168,21 +186,6 @@ class SweepCommand final : public Command {
     const std::vector<std::string>& statuses = column_of<std::string>(table, "status");
     const bool completed = std::ranges::count(statuses, "completed") == std::ssize(statuses);
     return completed ? Exit::kDone : Exit::kUnfinished;
-  }
-
-  static void write_table(const OutputFile& file, const SweepResults& results, const Table& table,
-                          Exit exit) {
-    std::string parameters;
-    for (const std::string& key : results.plan.keys()) {
-      parameters += (parameters.empty() ? "" : ",") + key;
-    }
-    const char* status = exit == Exit::kInterrupted ? "interrupted" : "failed";
-    write_hdf5(file, "sweep", [&](Hdf5Writer& writer) {
-      writer.attribute("/", "status", exit == Exit::kDone ? "completed" : status);
-      writer.attribute("/", "config", results.survey.first_config);
-      writer.attribute("/", "parameters", parameters);
-      writer.table("/points", table);
-    });
   }
 
   void print(const SweepResults& results, const Table& table, const Figure& figure) const {

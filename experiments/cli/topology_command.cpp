@@ -36,6 +36,7 @@ class TopologyCommand final : public Command {
     std::vector<FabricReport> reports;
     for (const std::string& path : paths_) {
       const Config config(arguments_.read(path), catalog);
+      note_unread(config.settings, "fault.", "the figures are of the sound fabric");
       reports.push_back(config.located([&] { return report_on(path, config); }));
     }
     std::cout << (arguments_.json ? fabrics_json(reports) : fabrics_text(reports));
@@ -51,6 +52,7 @@ class TopologyCommand final : public Command {
     const std::optional<OutputFile> dot = output(dot_);
 
     const Graph graph = config.fabric.build_graph();
+    for (const std::string& note : graph.notes) std::cerr << "note: " << note << '\n';
     const Fabric fabric = flatten(graph);
     const std::unique_ptr<Routes> routes = config.fabric.build_routes(fabric);
     if (graphml) graphml->write_text(graphml_text(graph));

@@ -29,8 +29,12 @@ class TrafficCommand final : public Command {
     const std::optional<Time> target =
         target_.empty() ? std::nullopt : std::optional(parse_time(target_));
     if (target == Time()) throw InputError("--target must be longer than 0");
-    const TrafficReport report(arguments_.read(path_), catalog, target);
-    if (!output_.empty()) OutputFile(output_, report.input_files).write_text(matrix_csv(report));
+    const Setup setup(arguments_.read(path_), catalog);
+    note_unread(setup.config().settings, "fault.", "the figures are of the sound fabric");
+    warn_of(setup.notes());
+    const TrafficReport report(setup, catalog, target);
+    if (!output_.empty())
+      OutputFile(output_, setup.config().input_files()).write_text(matrix_csv(report));
     std::cout << (arguments_.json ? traffic_json(report) : traffic_text(report));
     return Exit::kDone;
   }

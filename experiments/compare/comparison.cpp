@@ -79,16 +79,6 @@ double Comparison::median_error(std::string_view requested, Bytes from_size) con
   return median(errors);
 }
 
-std::vector<std::string> split_list(std::string_view text) {
-  std::vector<std::string> items;
-  for (std::size_t start = 0; start <= text.size();) {
-    const std::size_t end = std::min(text.find(',', start), text.size());
-    items.emplace_back(trimmed(text.substr(start, end - start)));
-    start = end + 1;
-  }
-  return items;
-}
-
 std::vector<Bytes> parse_sizes(std::string_view text) {
   std::set<Bytes> sizes;
   for (const std::string& item : split_list(text)) {

@@ -46,9 +46,6 @@ struct Comparison {
   double median_error(std::string_view requested, Bytes from_size = {}) const;
 };
 
-// The items of "a, b,c", trimmed.
-std::vector<std::string> split_list(std::string_view text);
-
 // From "1KiB,4MiB", where each item may be a doubling range such as "1KiB..1GiB"; in order.
 std::vector<Bytes> parse_sizes(std::string_view text);
 

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "experiments/results/json.hpp"
-#include "experiments/run/result.hpp"
+#include "experiments/results/result.hpp"
 #include "sim/quantity_text.hpp"
 
 namespace fabricsim {

@@ -61,9 +61,9 @@ std::vector<Measurement> medians(const std::string& path, const std::vector<Meas
   for (const MeasuredRow& row : rows) {
     if (row.microseconds < 1e-3 || row.microseconds > kLongestMicroseconds ||
         row.size > CollectiveJob::kLargestSize) {
-      throw InputError(fmt::format("{}:{}: a time is from 0.001 to {:g} us, and a size at most {}",
-                                   path, row.line, kLongestMicroseconds,
-                                   exact_text(CollectiveJob::kLargestSize)));
+      throw error_at(path, row.line,
+                     fmt::format("a time is from 0.001 to {:g} us, and a size at most {}",
+                                 kLongestMicroseconds, exact_text(CollectiveJob::kLargestSize)));
     }
     times[row.size].push_back(row.microseconds);
   }

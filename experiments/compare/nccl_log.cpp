@@ -2,10 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
-#include <iterator>
-#include <sstream>
 
 #include "models/workloads/collective.hpp"
 #include "sim/text.hpp"
@@ -19,9 +16,9 @@ constexpr std::size_t kFirstAfterType = 3;  // a row starts: size count type
 constexpr auto kReductions =
     std::to_array<std::string_view>({"sum", "prod", "max", "min", "avg", "mulsum"});
 
-Words words_of(std::string_view line) {
-  std::istringstream stream{lower_case(line)};
-  Words words{std::istream_iterator<std::string>(stream), {}};
+Words log_words(std::string_view line) {
+  Words words;
+  for (const std::string_view word : words_of(line)) words.push_back(lower_case(word));
   // mpirun --tag-output and srun --label start each line with "[1,0]<stdout>:" or "0:".
   const std::size_t colon = words.empty() ? std::string::npos : words[0].rfind(':');
   if (colon != std::string::npos && colon == words[0].find(':')) {
@@ -31,12 +28,7 @@ Words words_of(std::string_view line) {
   return words;
 }
 
-std::optional<double> number(const std::string& word) {
-  double value = 0;
-  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
-  const bool whole_word = error == std::errc() && end == word.data() + word.size();
-  return whole_word && std::isfinite(value) ? std::optional(value) : std::nullopt;
-}
+std::optional<double> number(std::string_view word) { return parse_number<double>(word); }
 
 bool starts_row(const Words& words) {
   return words.size() >= kFirstAfterType && number(words[0]) && number(words[1]) &&
@@ -63,7 +55,7 @@ class LogReader {
 
   std::vector<MeasuredTest> read() {
     while (const auto line = file_->next_line()) {
-      const Words words = words_of(*line);
+      const Words words = log_words(*line);
       if (words.empty()) continue;
       if (words[0] == "#") {
         read_comment(words);

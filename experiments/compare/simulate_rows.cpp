@@ -4,8 +4,8 @@
 #include <array>
 #include <atomic>
 
-#include "experiments/sweep/parallel.hpp"
 #include "models/cluster/simulation.hpp"
+#include "sim/parallel.hpp"
 
 namespace fabricsim {
 namespace {

@@ -5,6 +5,8 @@
 #include <fmt/core.h>
 
 #include "experiments/config/experiment_file.hpp"
+#include "experiments/config/parameter_list.hpp"
+#include "experiments/config/resolved_config.hpp"
 #include "sim/text.hpp"
 #include "sim/text_file.hpp"
 
@@ -18,13 +20,28 @@ SettingError blame_misspelling(const Settings& settings, const SettingError& err
   if (settings.find(error.key()) != nullptr) return error;
   const auto in_job = [](const std::string& key) { return key.starts_with("job."); };
   for (const auto& [key, setting] : settings.given()) {
-    const bool declared = std::ranges::count(settings.declarations(), key, &Declaration::key) > 0;
     const bool other_job = in_job(key) && in_job(error.key()) && key.ends_with(".kind");
-    if (!declared && !other_job && edit_distance(lower_case(key), error.key()) <= kTypos) {
+    if (!settings.is_declared(key) && !other_job &&
+        edit_distance(lower_case(key), error.key()) <= kTypos) {
       return {key, fmt::format("unknown key; the nearest valid one is '{}'", error.key())};
     }
   }
   return error;
+}
+
+// A better message for a key that nothing declared, if there is one.
+void explain_unknown_keys(const Settings& settings, const Catalog& catalog) {
+  for (const auto& [key, setting] : settings.given()) {
+    if (settings.is_declared(key)) continue;
+    const std::string table = key.substr(0, key.find('.'));
+    for (const std::string meant : {"job", "fault"}) {
+      if (table == meant || edit_distance(lower_case(table), meant) > 1) continue;
+      throw SettingError(key, fmt::format("there is no such table; write [[{}]]", meant));
+    }
+    const std::string condition = condition_for(key, settings, catalog);
+    if (condition.empty()) return;
+    throw SettingError(key, "has no effect here; it is a key only if " + condition);
+  }
 }
 
 }  // namespace
@@ -37,7 +54,7 @@ void Models::declare(Settings& settings, const Catalog& catalog) {
   for (std::string table = "job.0"; top_level.table(table).is_present();
        table = fmt::format("job.{}", jobs.size())) {
     const Parameters parameters = top_level.table(table);
-    const auto& kind = choose_model(parameters, "kind", catalog.jobs, "", "What the job does");
+    const auto kind = parameters.choose_named("kind", catalog.jobs, "", "What the job does");
     jobs.emplace_back(kind.create())->declare(parameters, kind.name);
   }
 }
@@ -48,7 +65,10 @@ Config::Config(Settings given, const Catalog& catalog) : settings(std::move(give
   } catch (const SettingError& error) {
     throw settings.locate(blame_misspelling(settings, error));
   }
-  located([&] { settings.check_keys(); });
+  located([&] {
+    explain_unknown_keys(settings, catalog);
+    settings.check_keys();
+  });
 }
 
 void Config::prepare_jobs(const Fabric& built, const Routes& routes) {
@@ -64,8 +84,7 @@ void Config::prepare_jobs(const Fabric& built, const Routes& routes) {
 std::vector<std::string> Config::input_files() const {
   std::vector<std::string> files{settings.source()};
   for (const Declaration& declaration : settings.declarations()) {
-    if (declaration.names_file && declaration.value)
-      files.push_back(typed_text(*declaration.value));
+    if (declaration.names_file && declaration.value) files.push_back(bare_text(*declaration.value));
   }
   for (const auto& job : jobs) std::ranges::move(job->companion_files(), std::back_inserter(files));
   return files;

@@ -14,10 +14,6 @@ namespace {
 
 constexpr std::string_view kSweep = "sweep.";
 
-bool is_index(std::string_view part) {
-  return !part.empty() && part.find_first_not_of("0123456789") == std::string_view::npos;
-}
-
 std::optional<Value> to_value(const toml::node& node) {
   if (const auto* flag = node.as_boolean()) return Value{flag->get()};
   if (const auto* whole = node.as_integer()) return Value{whole->get()};
@@ -39,7 +35,7 @@ void flatten(const std::string& key, const toml::node& node, std::vector<Leaf>& 
   if (const auto* table = node.as_table()) {
     for (const auto& [name, child] : *table) {
       const bool lone_table =
-          (key == "job" || key == "fault") && !is_index(name.str());  // [job] for [[job]]
+          (key == "job" || key == "fault") && !is_table_index(name.str());  // [job] for [[job]]
       const std::string prefix = key.empty() ? "" : key + (lone_table ? ".0." : ".");
       flatten(prefix + std::string(name.str()), child, leaves);
     }
@@ -82,22 +78,6 @@ Value parse_typed_list(std::string_view inside) {
   return {items};
 }
 
-// "job.0.size" is "size" in the table "job.0", and "seed" is in the table "".
-std::pair<std::string, std::string> split_table(const std::string& key) {
-  std::size_t dot = key.find('.');
-  if (dot == std::string::npos) return {"", key};
-  const std::size_t next = key.find('.', dot + 1);
-  if (next != std::string::npos && is_index(key.substr(dot + 1, next - dot - 1))) dot = next;
-  return {key.substr(0, dot), key.substr(dot + 1)};
-}
-
-std::string table_header(const std::string& table) {
-  if (table.empty()) return "";
-  const std::size_t dot = table.find('.');
-  return dot == std::string::npos ? fmt::format("\n[{}]\n", table)
-                                  : fmt::format("\n[[{}]]\n", table.substr(0, dot));
-}
-
 }  // namespace
 
 void ExperimentFile::set(std::string_view assignment) {
@@ -138,7 +118,7 @@ ExperimentFile read_experiment_file(const std::string& path,
   std::error_code error;
   if (!std::filesystem::exists(path, error) || std::filesystem::is_directory(path)) {
     throw InputError(fmt::format(
-        "{}: no such file; name an experiment, such as one in experiments/configs", path));
+        "{}: no such file; name an experiment, or get one from 'fabricsim example'", path));
   }
   return parse_experiment(TextFile(path).text(), assignments, path);
 }
@@ -190,25 +170,6 @@ Value parse_typed_value(std::string_view text) {
     return parse_typed_list(std::string_view(bare).substr(1, bare.size() - 2));
   }
   return {bare};
-}
-
-std::string typed_text(const Value& value) {
-  const auto* text = std::get_if<std::string>(&value.data);
-  return text != nullptr ? *text : to_text(value);
-}
-
-std::string resolved_config(const Settings& settings) {
-  std::vector<std::string> tables{""};
-  std::map<std::string, std::string> lines;
-  for (const Declaration& declaration : settings.declarations()) {
-    if (!declaration.value) continue;
-    const auto [table, name] = split_table(declaration.key);
-    if (!table.empty() && !lines.contains(table)) tables.push_back(table);
-    lines[table] += fmt::format("{} = {}\n", name, to_text(*declaration.value));
-  }
-  std::string text;
-  for (const std::string& table : tables) text += table_header(table) + lines[table];
-  return text;
 }
 
 }  // namespace fabricsim

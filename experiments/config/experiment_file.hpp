@@ -29,10 +29,4 @@ ExperimentFile parse_experiment(std::string_view text,
 // A TOML value, or else text that lacks its quotes: 8, true, 4MiB, [ring, tree].
 Value parse_typed_value(std::string_view text);
 
-// A value as it would be typed: text has no quotes.
-std::string typed_text(const Value& value);
-
-// Every declared parameter that has a value, as an experiment file that runs from any folder.
-std::string resolved_config(const Settings& settings);
-
 }  // namespace fabricsim

@@ -1,14 +1,46 @@
 #include "experiments/findings/checks.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
+#include "experiments/findings/idle_settings.hpp"
+#include "models/cluster/checks.hpp"
 #include "topologies/bandwidth.hpp"
 
 namespace fabricsim {
+namespace {
 
-std::vector<Finding> check_fabric(const Fabric& fabric, std::span<const PortId> buffer_cycle) {
+// For each job that shares hosts with another without having listed them.
+void note_shared_hosts(const Config& config, const Fabric& fabric, std::vector<Finding>& findings) {
+  if (config.jobs.size() < 2) return;
+  // A list of flows has a rank on every host, but may use few.
+  std::vector<std::vector<bool>> in_use;
+  std::vector<std::uint32_t> tenants(fabric.hosts);
+  for (const auto& job : config.jobs) {
+    std::vector<bool>& used = in_use.emplace_back(fabric.hosts);
+    job->for_each_flow([&](const FlowDemand& flow) {
+      used[job->hosts()[flow.source]] = used[job->hosts()[flow.destination]] = true;
+    });
+    for (HostId host = 0; host < fabric.hosts; ++host) tenants[host] += used[host] ? 1 : 0;
+  }
+  for (std::uint32_t index = 0; index < config.jobs.size(); ++index) {
+    const Job& job = *config.jobs[index];
+    const auto shared = std::ranges::count_if(
+        job.hosts(), [&](HostId host) { return in_use[index][host] && tenants[host] > 1; });
+    if (shared == 0 || job.hosts_are_listed()) continue;
+    findings.push_back(
+        {"shared_hosts",
+         fmt::format("Job {} ({}) shares {} of its {} hosts, and their NICs, with other jobs. To "
+                     "part them, give each job `ranks` that add up to at most {}.",
+                     index, job.name(), shared, job.hosts().size(), fabric.hosts),
+         Severity::kNote, index});
+  }
+}
+
+void check_fabric(const Fabric& fabric, std::span<const PortId> buffer_cycle,
+                  std::vector<Finding>& findings) {
   constexpr double kMostOversubscription = 4.001;  // 4:1 itself is fine, however it rounds
-  std::vector<Finding> findings;
   if (const double ratio = oversubscription(fabric); ratio > kMostOversubscription) {
     findings.push_back(
         {"oversubscription",
@@ -17,16 +49,29 @@ std::vector<Finding> check_fabric(const Fabric& fabric, std::span<const PortId> 
                      ratio)});
   }
   if (!buffer_cycle.empty()) {
-    std::string ports;
-    for (const PortId port : buffer_cycle)
-      ports += (ports.empty() ? "" : ", ") + fabric.port_name(port);
     findings.push_back(
         {"buffer_cycle",
          fmt::format("The routes in use can deadlock under PFC, as these buffers depend on each "
                      "other in a cycle: {}. Change the topology or the routing, or set "
                      "pfc.watchdog.",
-                     ports)});
+                     fabric.port_names(buffer_cycle))});
   }
+}
+
+}  // namespace
+
+std::vector<Finding> check_setup(const Setup& setup, const TrafficSurvey& traffic) {
+  std::vector<Finding> findings = setup.notes();
+  for (std::uint32_t job = 0; job < setup.config().jobs.size(); ++job) {
+    for (const Finding& warning : setup.config().jobs[job]->warnings())
+      findings.emplace_back(warning).job = job;
+  }
+  note_shared_hosts(setup.config(), setup.fabric(), findings);
+  std::ranges::move(
+      check_cluster(setup.fabric(), setup.routes(), setup.config().cluster, setup.placed_jobs()),
+      std::back_inserter(findings));
+  std::ranges::move(idle_settings(setup, traffic), std::back_inserter(findings));
+  check_fabric(setup.fabric(), traffic.buffer_cycle, findings);
   return findings;
 }
 

@@ -1,15 +1,13 @@
-// What is unsafe about a fabric and its routes, found without simulating.
 #pragma once
 
-#include <span>
 #include <vector>
 
+#include "experiments/findings/traffic_survey.hpp"
 #include "models/finding.hpp"
-#include "topologies/fabric.hpp"
 
 namespace fabricsim {
 
-// `buffer_cycle` is that of the routes in use, or empty.
-std::vector<Finding> check_fabric(const Fabric& fabric, std::span<const PortId> buffer_cycle);
+// All that is worth knowing before a run. Throws each SettingError that simulating would.
+std::vector<Finding> check_setup(const Setup& setup, const TrafficSurvey& traffic);
 
 }  // namespace fabricsim

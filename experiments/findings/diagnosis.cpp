@@ -6,8 +6,8 @@
 #include <fmt/core.h>
 
 #include "experiments/findings/gap.hpp"
-#include "experiments/results/summary_text.hpp"
 #include "sim/quantity_text.hpp"
+#include "sim/text.hpp"
 
 namespace fabricsim {
 namespace {
@@ -66,9 +66,8 @@ void uplink_alarm(const Fabric& fabric, const Result& result, std::vector<Findin
                    100 * widest.least)});
 }
 
-std::vector<Finding> job_findings(const Experiment& experiment, const Result& result,
-                                  std::uint32_t job) {
-  std::vector<Finding> findings = explain_gap(experiment, result, job);
+std::vector<Finding> job_findings(const Setup& setup, const Result& result, std::uint32_t job) {
+  std::vector<Finding> findings = explain_gap(setup, result, job);
   if (const double efficiency = 1 / result.jobs[job].ratio(); efficiency < kLeastEfficiency) {
     findings.push_back({"low_efficiency",
                         fmt::format("Efficiency is {:.0f}% of what α-β gives, below the operators' "
@@ -90,15 +89,15 @@ std::vector<Finding> job_findings(const Experiment& experiment, const Result& re
 
 }  // namespace
 
-std::vector<Finding> diagnose(const Experiment& experiment, const Result& result) {
-  std::vector<Finding> findings = experiment.findings();
+std::vector<Finding> diagnose(const Setup& setup, const Result& result,
+                              std::vector<Finding> findings) {
   for (const std::string& problem : result.outcome.problems) {
     findings.push_back({to_text(result.outcome.status), problem, Severity::kError});
   }
-  pause_alarm(experiment.fabric(), result, findings);
-  uplink_alarm(experiment.fabric(), result, findings);
+  pause_alarm(setup.fabric(), result, findings);
+  uplink_alarm(setup.fabric(), result, findings);
   for (std::uint32_t job = 0; job < result.jobs.size(); ++job) {
-    std::ranges::move(job_findings(experiment, result, job), std::back_inserter(findings));
+    std::ranges::move(job_findings(setup, result, job), std::back_inserter(findings));
   }
   std::ranges::stable_sort(findings, {}, &Finding::severity);
   return findings;

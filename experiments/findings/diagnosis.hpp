@@ -6,11 +6,12 @@
 
 namespace fabricsim {
 
-class Experiment;
+class Setup;
 struct Result;
 
-// All findings of a run: why it did not finish, what was unsafe, the operators' alarms, why each
-// job is slower than its α-β time, and what congestion control did.
-std::vector<Finding> diagnose(const Experiment& experiment, const Result& result);
+// `findings`, from before the run, with why it did not finish, the operators' alarms and why each
+// job is slower than its α-β time; most severe first.
+std::vector<Finding> diagnose(const Setup& setup, const Result& result,
+                              std::vector<Finding> findings);
 
 }  // namespace fabricsim

@@ -12,7 +12,8 @@ namespace {
 // Beyond this many, one run without any of them has to do.
 constexpr std::size_t kMostFaultsPricedApart = 8;
 
-Finding fault_finding(const std::string& fault, const Result& result, const Outcome& without) {
+Finding fault_finding(const RunWithout& without, const Result& result) {
+  const std::string& fault = without.fault;
   Finding finding{.kind = "fault", .severity = Severity::kNote};
   if (!result.completed() || without.status != Status::kCompleted) {
     finding.message = fmt::format("Fault: {}. Without it, the run's status is {}.", fault,
@@ -27,50 +28,61 @@ Finding fault_finding(const std::string& fault, const Result& result, const Outc
     if (delay(job) > delay(worst)) worst = job;
   }
   const JobResult& job = result.jobs[worst];
-  finding.message =
-      fmt::format("Fault: {}. Without it, {} takes {} in place of {}.", fault,
-                  result.jobs.size() > 1 ? fmt::format("job {} ({})", worst, job.name) : "the job",
-                  readable(job.time - delay(worst)), readable(job.time));
+  const std::string who =
+      result.jobs.size() > 1 ? fmt::format("job {} ({})", worst, job.name) : "the job";
+  finding.message = delay(worst) == Time()
+                        ? fmt::format("Fault: {}. It delayed no job.", fault)
+                        : fmt::format("Fault: {}. Without it, {} takes {} in place of {}.", fault,
+                                      who, readable(job.time - delay(worst)), readable(job.time));
   finding.job = worst;
   if (delay(worst) > Time()) {
     finding.severity = Severity::kCause;
     finding.cost = delay(worst);
+    finding.message += " Its cost overlaps the other causes'.";
   }
   return finding;
 }
 
 }  // namespace
 
-void add_fault_costs(const Experiment& experiment, const Rerun& rerun, Result& result) {
-  const Fabric& fabric = experiment.fabric();
-  const auto& faults = experiment.config().cluster.faults;
-  const double loss = std::ranges::max(fabric.ports, {}, &Port::loss).loss;
-  if ((faults.empty() && loss == 0) || !experiment.config().cluster.trace.fault_costs ||
-      result.outcome.status == Status::kInterrupted) {
-    return;
-  }
-  ClusterSettings settings = experiment.config().cluster;
+std::vector<RunWithout> run_without_faults(const Setup& setup, const Rerun& rerun,
+                                           Outcome& with_all) {
+  ClusterSettings settings = setup.config().cluster;
+  if (!settings.trace.fault_costs) return {};
   settings.trace = {.samples = 0, .events = 0};
+  std::vector<RunWithout> runs;
+  const auto run_without = [&](std::string fault, const Fabric& fabric) {
+    if (with_all.status == Status::kInterrupted) return;
+    Outcome outcome = rerun(fabric, settings);
+    if (outcome.status == Status::kInterrupted) with_all.status = outcome.status;
+    runs.push_back({std::move(fault), outcome.status, std::move(outcome.jobs)});
+  };
 
-  std::vector<Finding> priced;
-  if (loss > 0) {
+  const Fabric& fabric = setup.fabric();
+  if (const double loss = std::ranges::max(fabric.ports, {}, &Port::loss).loss; loss > 0) {
     Fabric sound = fabric;
     for (Port& port : sound.ports) port.loss = 0;
-    priced.push_back(fault_finding(fmt::format("links lose up to {} of their frames", loss), result,
-                                   rerun(sound, settings)));
+    run_without(fmt::format("links lose up to {} of their frames", loss), sound);
   }
+  const auto& faults = setup.config().cluster.faults;
   if (faults.size() > kMostFaultsPricedApart) {
     settings.faults.clear();
-    priced.push_back(fault_finding(fmt::format("all {} together", faults.size()), result,
-                                   rerun(fabric, settings)));
+    run_without(fmt::format("all {} together", faults.size()), fabric);
   } else {
     for (const auto& fault : faults) {
       settings.faults = faults;
       std::erase(settings.faults, fault);
-      priced.push_back(fault_finding(fault->description(), result, rerun(fabric, settings)));
+      run_without(fault->description(), fabric);
     }
   }
+  if (with_all.status == Status::kInterrupted) runs.clear();
+  return runs;
+}
 
+void add_fault_costs(const std::vector<RunWithout>& runs, Result& result) {
+  std::vector<Finding> priced;
+  priced.reserve(runs.size());
+  for (const RunWithout& run : runs) priced.push_back(fault_finding(run, result));
   std::erase_if(result.findings, [&](const Finding& other) {
     return other.kind == "unexplained" && std::ranges::any_of(priced, [&](const Finding& fault) {
              return fault.job == other.job && fault.cost != kNever && fault.cost >= other.cost / 2;

@@ -1,14 +1,28 @@
+// What each fault cost, measured by running again without it.
 #pragma once
 
 #include <functional>
+#include <string>
+#include <vector>
 
-#include "experiments/run/experiment.hpp"
+#include "experiments/config/setup.hpp"
+#include "experiments/results/result.hpp"
 
 namespace fabricsim {
 
+struct RunWithout {
+  std::string fault;  // in words
+  Status status;
+  std::vector<JobRecord> jobs;
+};
+
 using Rerun = std::function<Outcome(const Fabric&, const ClusterSettings&)>;
 
-// Adds a finding for each fault, with its cost measured by running again without it.
-void add_fault_costs(const Experiment& experiment, const Rerun& rerun, Result& result);
+// If one of these runs is interrupted there are none, and `with_all` counts as interrupted too.
+std::vector<RunWithout> run_without_faults(const Setup& setup, const Rerun& rerun,
+                                           Outcome& with_all);
+
+// Adds a finding for each.
+void add_fault_costs(const std::vector<RunWithout>& runs, Result& result);
 
 }  // namespace fabricsim

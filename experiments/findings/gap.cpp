@@ -5,8 +5,8 @@
 #include <fmt/core.h>
 
 #include "experiments/findings/job_load.hpp"
-#include "experiments/results/summary_text.hpp"
 #include "sim/quantity_text.hpp"
+#include "sim/text.hpp"
 
 namespace fabricsim {
 namespace {
@@ -30,13 +30,13 @@ struct Peak {
 
 class GapAnalysis {
  public:
-  GapAnalysis(const Experiment& experiment, const Result& result, std::uint32_t job)
-      : experiment_(experiment),
-        fabric_(experiment.fabric()),
+  GapAnalysis(const Setup& setup, const Result& result, std::uint32_t job)
+      : setup_(setup),
+        fabric_(setup.fabric()),
         result_(result),
         ports_(result.outcome.ports),
         job_(job),
-        load_(experiment, result, job),
+        load_(setup, result, job),
         time_(std::min(result.jobs[job].time, result.outcome.end - result.jobs[job].start)),
         floor_(result.jobs[job].estimate.alpha_beta) {}
 
@@ -162,11 +162,9 @@ class GapAnalysis {
       if (delays && place_of(port) == Place::kBetweenSwitches) crowded.push_back(port);
     }
     std::ranges::stable_sort(crowded, std::greater(), [&](PortId port) { return load_.own[port]; });
-    std::string worst;
-    for (std::size_t i = 0; i < std::min<std::size_t>(crowded.size(), 3); ++i) {
-      worst += fmt::format("{}{} on {}", i > 0 ? ", " : "",
-                           counted(load_.flows[crowded[i]], "flow"), name(crowded[i]));
-    }
+    const std::string worst = joined(
+        std::span(crowded).first(std::min<std::size_t>(crowded.size(), 3)), ", ",
+        [&](PortId port) { return counted(load_.flows[port], "flow") + " on " + name(port); });
     candidates_.push_back(
         {"hash_collisions",
          fmt::format("Hash collisions overload {}: {}. The first needs {}.",
@@ -199,7 +197,8 @@ class GapAnalysis {
       if (load_cost > Time()) collisions(receiver, load_cost, Time());
       return;
     }
-    const bool overran = ports_[port].ecn_marks + ports_[port].drops + ports_[port].trims > 0;
+    const PortRecord& record = ports_[port];
+    const bool overran = record.ecn_marks + record.drops + record.trims > record.lost_on_link;
     candidates_.push_back(
         {"incast",
          fmt::format("Incast: {} converge on {}, which needs {} for them; its queue reached {}.",
@@ -231,9 +230,9 @@ class GapAnalysis {
         slow->pauses_sent > 0) {
       return fmt::format("They began at {}, which could not keep up.", name(slow - nics.begin()));
     }
-    if (experiment_.config().cluster.switches.credits) {
+    if (setup_.config().cluster.switches.credits) {
       const auto deepest = std::ranges::max_element(ports_, {}, &PortRecord::peak_queue);
-      if (deepest->peak_queue <= experiment_.config().cluster.transport.wire.largest_frame() * 4) {
+      if (deepest->peak_queue <= setup_.config().cluster.transport.wire.largest_frame() * 4) {
         return "No queue built up, so the buffers are too small for the links' round trip.";
       }
       return fmt::format("The deepest queue was at {}.", name(deepest - ports_.begin()));
@@ -256,7 +255,7 @@ class GapAnalysis {
   void pauses() {
     const Peak paused = peak(Place::kAnywhere, [&](PortId port) { return ports_[port].paused; });
     if (paused.time == Time()) return;
-    const bool credits = experiment_.config().cluster.switches.credits;
+    const bool credits = setup_.config().cluster.switches.credits;
     candidates_.push_back(
         {credits ? "credit_stalls" : "pfc_pauses",
          fmt::format("{} held {} for {}. {}", credits ? "Want of credit" : "PFC pauses",
@@ -267,7 +266,7 @@ class GapAnalysis {
   void rate_cuts() {
     const Time idle = worst_host([](const FlowRecord& flow) { return flow.throttled; });
     if (idle == Time()) return;
-    const TransportSettings& transport = experiment_.config().cluster.transport;
+    const TransportSettings& transport = setup_.config().cluster.transport;
     std::string limit = "Rate cuts by " + transport.congestion_control;
     if (transport.window)
       limit = transport.congestion_control == "none" ? "transport.window"
@@ -309,7 +308,7 @@ class GapAnalysis {
     candidates_.push_back({"retransmission", message + ".", Time(), waited + wasted.time, true});
   }
 
-  const Experiment& experiment_;
+  const Setup& setup_;
   const Fabric& fabric_;
   const Result& result_;
   const std::vector<PortRecord>& ports_;
@@ -322,11 +321,10 @@ class GapAnalysis {
 
 }  // namespace
 
-std::vector<Finding> explain_gap(const Experiment& experiment, const Result& result,
-                                 std::uint32_t job) {
+std::vector<Finding> explain_gap(const Setup& setup, const Result& result, std::uint32_t job) {
   const JobResult& timing = result.jobs[job];
   const Time gap = timing.ratio() > 1 + kMargin ? timing.time - timing.estimate.alpha_beta : Time();
-  std::vector<Candidate> candidates = GapAnalysis(experiment, result, job).candidates();
+  std::vector<Candidate> candidates = GapAnalysis(setup, result, job).candidates();
   std::ranges::stable_sort(candidates, std::greater(), &Candidate::cost);
 
   std::vector<Finding> findings;

@@ -4,12 +4,12 @@
 #include <cstdint>
 #include <vector>
 
-#include "experiments/run/experiment.hpp"
+#include "experiments/config/setup.hpp"
+#include "experiments/results/result.hpp"
 
 namespace fabricsim {
 
 // The causes, dearest first, and then notes of congestion that cost the job little or nothing.
-std::vector<Finding> explain_gap(const Experiment& experiment, const Result& result,
-                                 std::uint32_t job);
+std::vector<Finding> explain_gap(const Setup& setup, const Result& result, std::uint32_t job);
 
 }  // namespace fabricsim

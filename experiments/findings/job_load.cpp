@@ -21,14 +21,14 @@ std::vector<double> overlaps(const Result& result, std::uint32_t job) {
 }
 
 // Without fixed paths, only the first and last link of a flow are known.
-std::vector<Crossing> edge_crossings(const Experiment& experiment, const Outcome& outcome) {
-  const Fabric& fabric = experiment.fabric();
+std::vector<Crossing> edge_crossings(const Setup& setup, const Outcome& outcome) {
+  const Fabric& fabric = setup.fabric();
   std::vector<Crossing> crossings;
   for (std::uint32_t row = 0; row < outcome.flows.size(); ++row) {
     const FlowRecord& flow = outcome.flows[row];
     if (!flow.uses_nic) continue;
-    const HostId sender = experiment.routes().relay(flow.source, flow.destination);
-    const std::vector<Endpoints> ways = experiment.routes().endpoints(sender, flow.destination);
+    const HostId sender = setup.routes().relay(flow.source, flow.destination);
+    const std::vector<Endpoints> ways = setup.routes().endpoints(sender, flow.destination);
     for (const Endpoints& way : ways) {
       for (const PortId port : {way.source, fabric.ports[way.destination].peer_port}) {
         crossings.push_back({row, port, flow.delivered / ways.size()});
@@ -56,11 +56,11 @@ std::uint64_t cut_key(const Fabric& fabric, const Port& port) {
 
 }  // namespace
 
-JobLoad::JobLoad(const Experiment& experiment, const Result& result, std::uint32_t job)
-    : own(experiment.fabric().ports.size()), others(own.size()), flows(own.size()) {
-  const Fabric& fabric = experiment.fabric();
+JobLoad::JobLoad(const Setup& setup, const Result& result, std::uint32_t job)
+    : own(setup.fabric().ports.size()), others(own.size()), flows(own.size()) {
+  const Fabric& fabric = setup.fabric();
   const Outcome& outcome = result.outcome;
-  const WireFormat& wire = experiment.config().cluster.transport.wire;
+  const WireFormat& wire = setup.config().cluster.transport.wire;
   const double wire_bits = 8 * ((wire.largest_frame() + wire.gap) / wire.mtu);  // of a payload byte
   const std::vector<double> overlap = overlaps(result, job);
   const auto add = [&](const std::vector<Crossing>& crossings) {
@@ -78,7 +78,7 @@ JobLoad::JobLoad(const Experiment& experiment, const Result& result, std::uint32
   if (!outcome.crossings.empty()) return;
 
   // Sprayed traffic mixes, so between switches each job gets its share of what was measured.
-  add(edge_crossings(experiment, outcome));
+  add(edge_crossings(setup, outcome));
   double own_packets = 0;
   double other_packets = 0;
   double all_packets = 1;

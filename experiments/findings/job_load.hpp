@@ -4,7 +4,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "experiments/run/experiment.hpp"
+#include "experiments/config/setup.hpp"
+#include "experiments/results/result.hpp"
 
 namespace fabricsim {
 
@@ -14,7 +15,7 @@ struct JobLoad {
   std::vector<Time> others;          // of other jobs, in proportion to their overlap in time
   std::vector<std::uint32_t> flows;  // its own; 0 between switches if packets choose their paths
 
-  JobLoad(const Experiment& experiment, const Result& result, std::uint32_t job);
+  JobLoad(const Setup& setup, const Result& result, std::uint32_t job);
 };
 
 // Links between switches that routing could use alike: a leaf's uplinks, a pod's, or their reverse.

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "experiments/config/resolved_config.hpp"
 #include "experiments/import/importer.hpp"
 #include "experiments/import/ns3_config.hpp"
 #include "experiments/import/ns3_fabric.hpp"
@@ -12,6 +13,7 @@
 #include "models/workloads/jobs/hpcc_flows.hpp"
 #include "sim/model.hpp"
 #include "sim/text_file.hpp"
+#include "topologies/formats/edge_list.hpp"
 
 namespace fabricsim {
 namespace {
@@ -27,9 +29,10 @@ enum Ns3Mode : std::uint8_t {
 // A SimAI header ends in the GPU's name, where an HPCC file has a node's number.
 bool is_simai_topology(const std::string& path) {
   TextFile file(path);
-  std::optional<std::string_view> word;
-  for (int count = 0; count < 6; ++count) word = file.next_word();
-  return word && !parse_number<double>(*word);
+  EdgeList list(file);
+  std::string_view word;
+  for (int count = 0; count < 6; ++count) word = list.word("its first link");
+  return !parse_number<double>(word);
 }
 
 std::vector<std::int64_t> classes_in(const std::string& flow_file) {
@@ -58,6 +61,7 @@ class Ns3Translation {
     set_jobs();
     const Experiment accepted(settings_, *catalog_);
     std::vector<std::string> notes = config_.notes();
+    for (const Finding& note : accepted.notes()) notes.push_back(note.message);
     if (accepted.config().jobs.empty())
       notes.emplace_back("the experiment has no traffic; add a [[job]]");
     return {resolved_config(printed_), notes};
@@ -113,9 +117,7 @@ class Ns3Translation {
     set_word("topology.path", path);
     set_word("topology.format", is_simai_ ? "simai" : "hpcc");
     if (config_.real("ERROR_RATE_PER_LINK") > 0) carry_real("topology.loss", "ERROR_RATE_PER_LINK");
-    const Config bare(settings_, *catalog_);
-    fabric_ = bare.located([&] { return bare.fabric.build_fabric(); });
-    routes_ = bare.located([&] { return bare.fabric.build_routes(fabric_); });
+    bare_.emplace(settings_, *catalog_);
   }
 
   void set_time_limit() {
@@ -134,7 +136,7 @@ class Ns3Translation {
   void set_buffers() {
     ByRate<Bytes> headroom;
     ByRate<double> alpha;
-    for (const auto& [rate, port] : ns3_ports(fabric_)) {
+    for (const auto& [rate, port] : ns3_ports(bare_->fabric())) {
       headroom.values.emplace_back(rate, port.headroom);
       alpha.values.emplace_back(rate, port.alpha);
     }
@@ -228,7 +230,8 @@ class Ns3Translation {
     carry_integer("hpcc.max_stage", "MI_THRESH");
     carry("hpcc.fast_reaction", "FAST_REACT", &Ns3Config::flag);
     if (config_.flag("GLOBAL_T")) {
-      set("hpcc.base_round_trip", ns3_window(fabric_, *routes_, payload()).round_trip);
+      set("hpcc.base_round_trip",
+          ns3_window(bare_->fabric(), bare_->routes(), payload()).round_trip);
     } else {
       set_word("hpcc.base_round_trip", "own");
     }
@@ -256,7 +259,7 @@ class Ns3Translation {
   void set_window() {
     if (!config_.flag("HAS_WIN")) return;
     if (config_.flag("GLOBAL_T")) {
-      set("transport.window", ns3_window(fabric_, *routes_, payload()).bdp);
+      set("transport.window", ns3_window(bare_->fabric(), bare_->routes(), payload()).bdp);
     } else {
       set_word("transport.window", "bdp");
       set_word("transport.window_path", "own");
@@ -266,8 +269,8 @@ class Ns3Translation {
 
   std::string link_down_end(std::size_t index) {
     const std::int64_t number = config_.integer("LINK_DOWN", index);
-    const auto node = std::ranges::find(fabric_.nodes, number, &Node::number);
-    if (node == fabric_.nodes.end()) {
+    const auto node = std::ranges::find(bare_->fabric().nodes, number, &Node::number);
+    if (node == bare_->fabric().nodes.end()) {
       throw config_.error("LINK_DOWN", fmt::format("the fabric has no node {}", number));
     }
     return node->name();
@@ -282,12 +285,12 @@ class Ns3Translation {
       set("fault.0.reroute_delay", Time());
     }
     if (down_after == Time() && config_.real("PAUSE_TIME") > 0 &&
-        std::ranges::max(fabric_.ports, {}, &Port::loss).loss == 0) {
+        std::ranges::max(bare_->fabric().ports, {}, &Port::loss).loss == 0) {
       return;
     }
     // That model has no retransmit timer, and strands a flow that loses its tail. This one is long
     // enough for a full buffer to drain.
-    const Rate slowest = std::ranges::min(fabric_.ports, {}, &Port::rate).rate;
+    const Rate slowest = std::ranges::min(bare_->fabric().ports, {}, &Port::rate).rate;
     set("transport.timeout", std::clamp(transmission_time(buffer(), slowest), 1_ms, 1_s));
   }
 
@@ -324,8 +327,7 @@ class Ns3Translation {
   Settings settings_;
   Settings printed_;  // the same, in the order to print
   bool is_simai_ = false;
-  Fabric fabric_;
-  std::unique_ptr<Routes> routes_;
+  std::optional<Setup> bare_;  // of the topology alone
 };
 
 }  // namespace

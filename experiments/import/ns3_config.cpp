@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
-#include <sstream>
 
 #include <fmt/core.h>
 
@@ -129,12 +128,16 @@ void Ns3Config::read_entry(TextFile& file, std::string_view word) {
   if (has(key)) disregard(key, fmt::format("line {} sets it again", file.line()));
   Entry entry{.line = file.line()};
   std::int64_t count = ns3_key(key)->values;
-  if (count == kCountedPairs) count = 2 * file.integer("the number of rates in " + key, 0, 1000);
+  if (count == kCountedPairs) {
+    count = 2 * file.to_integer(file.next_word().value_or(""), "the number of rates in " + key, 0,
+                                1000);
+  }
   while (std::ssize(entry.values) < count) {
     const std::optional<std::string_view> value = file.next_word();
     if (!value || ns3_key(*value) != nullptr) {
-      throw InputError(fmt::format("{}:{}: {}: has {} of the {} values that it needs", path_,
-                                   entry.line, key, entry.values.size(), count));
+      throw error_at(path_, entry.line,
+                     fmt::format("{}: has {} of the {} values that it needs", key,
+                                 entry.values.size(), count));
     }
     entry.values.emplace_back(*value);
   }
@@ -145,8 +148,7 @@ void Ns3Config::read_entry(TextFile& file, std::string_view word) {
 void Ns3Config::skip_line(TextFile& file, std::string_view word) {
   const std::string_view text = file.text().substr(word.data() - file.text().data());
   const std::string_view line = trimmed(text.substr(0, text.find('\n')));
-  std::istringstream words{std::string(line)};
-  for (std::string later; words >> later;) {
+  for (const std::string_view later : words_of(line)) {
     if (ns3_key(later) == nullptr) continue;
     throw file.error(fmt::format(
         "{} follows '{}', and the ns-3 model would obey it even in a comment; remove one of them",

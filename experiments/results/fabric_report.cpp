@@ -8,8 +8,8 @@
 #include <nlohmann/json.hpp>
 
 #include "experiments/results/json.hpp"
-#include "experiments/results/summary_text.hpp"
 #include "sim/quantity_text.hpp"
+#include "sim/text.hpp"
 
 namespace fabricsim {
 namespace {

@@ -8,8 +8,10 @@
 #include <system_error>
 
 #include <H5Cpp.h>
+#include <fmt/core.h>
 
 #include "experiments/version.hpp"
+#include "sim/errors.hpp"
 
 namespace fabricsim {
 namespace {
@@ -27,7 +29,7 @@ H5::StrType text_type(std::size_t width) {
   return type;
 }
 
-H5::DataSpace column_of(hsize_t rows) { return {1, &rows}; }
+H5::DataSpace rows_of(hsize_t rows) { return {1, &rows}; }
 
 class File final : public Hdf5Writer {
  public:
@@ -111,7 +113,7 @@ class File final : public Hdf5Writer {
   template <class Number>
   H5::DataSet store(const H5::Group& group, const std::string& name,
                     const std::vector<Number>& values) const {
-    return store(group, name, type_of<Number>(), column_of(values.size()), values.data());
+    return store(group, name, type_of<Number>(), rows_of(values.size()), values.data());
   }
 
   H5::DataSet store(const H5::Group& group, const std::string& name,
@@ -122,7 +124,7 @@ class File final : public Hdf5Writer {
     for (std::size_t row = 0; row < values.size(); ++row) {
       values[row].copy(&padded[row * width], width);
     }
-    return store(group, name, text_type(width), column_of(values.size()), padded.data());
+    return store(group, name, text_type(width), rows_of(values.size()), padded.data());
   }
 
   H5::DataSet store(const H5::Group& group, const std::string& name,
@@ -133,7 +135,7 @@ class File final : public Hdf5Writer {
       type.insert(word, &code);
       ++code;
     }
-    return store(group, name, type, column_of(values.codes.size()), values.codes.data());
+    return store(group, name, type, rows_of(values.codes.size()), values.codes.data());
   }
 
   H5::PropList group_creation_{H5P_GROUP_CREATE};
@@ -145,6 +147,24 @@ class File final : public Hdf5Writer {
 };
 
 }  // namespace
+
+void check_replaceable(const OutputFile& file, const std::string& kind) {
+  if (!file.has_contents()) return;
+  H5::Exception::dontPrint();
+  // A damaged file, or one that a reader has locked, goes by its name.
+  std::string found = file.path().ends_with(".h5") ? kind : "";
+  try {
+    const H5::H5File earlier(file.path(), H5F_ACC_RDONLY);
+    found = "";
+    const H5::Attribute attribute = earlier.openAttribute("kind");
+    attribute.read(attribute.getStrType(), found);
+  } catch (const H5::Exception&) {  // NOLINT(bugprone-empty-catch): `found` says how far it got
+  }
+  if (found == kind) return;
+  throw InputError(fmt::format(
+      "cannot write {}: it is not a result of 'fabricsim {}'; remove it, or choose another path",
+      file.path(), kind));
+}
 
 void write_hdf5(const OutputFile& file, const std::string& kind,
                 const std::function<void(Hdf5Writer&)>& fill) {

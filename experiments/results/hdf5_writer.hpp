@@ -38,6 +38,9 @@ class Hdf5Writer {
   ~Hdf5Writer() = default;
 };
 
+// Throws an InputError if `file` holds something that the command `kind` did not write.
+void check_replaceable(const OutputFile& file, const std::string& kind);
+
 // Writes the root attributes that mark a file as ours, then what `fill` adds. `kind` is the command
 // that made it. The same contents give the same bytes. Call from one thread at a time.
 void write_hdf5(const OutputFile& file, const std::string& kind,

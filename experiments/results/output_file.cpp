@@ -1,8 +1,11 @@
 #include "experiments/results/output_file.hpp"
 
 #include <cerrno>
+#include <cstdio>
 #include <filesystem>
 #include <fstream>
+#include <memory>
+#include <random>
 #include <system_error>
 
 #include <fmt/core.h>
@@ -14,6 +17,18 @@ namespace fabricsim {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+// Some file systems tell of a full disk only then.
+void flush_to_disk(const std::string& path) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "r+"),
+                                                             std::fclose);
+  if (!file || fsync(fileno(file.get())) != 0)
+    throw std::system_error(errno, std::generic_category());
+}
+
+}  // namespace
+
 OutputFile::OutputFile(std::string path, const std::vector<std::string>& inputs)
     : path_(std::move(path)) {
   const auto refuse = [&](std::string_view problem) {
@@ -23,7 +38,8 @@ OutputFile::OutputFile(std::string path, const std::vector<std::string>& inputs)
   const fs::path target = fs::weakly_canonical(fs::current_path() / path_, error);
   if (error) refuse(error.message());
   target_ = target.string();
-  temporary_ = fmt::format("{}.{}.part", target_, getpid());
+  // Runs in two containers, or on two machines, may well have one process id.
+  temporary_ = fmt::format("{}.{:08x}.part", target_, std::random_device()());
 
   if (fs::exists(target, error)) {
     if (!fs::is_regular_file(target)) refuse("it is a folder or a device, not a file");
@@ -39,8 +55,10 @@ OutputFile::OutputFile(std::string path, const std::vector<std::string>& inputs)
   fs::remove(temporary_);
 }
 
+bool OutputFile::has_contents() const { return fs::exists(target_) && !fs::is_empty(target_); }
+
 OutputFile OutputFile::sparing_earlier(std::string_view label) const {
-  if (!fs::exists(target_) || fs::is_empty(target_)) return *this;
+  if (!has_contents()) return *this;
   fs::path path = path_;
   return OutputFile(path.replace_extension(std::string(label) + path.extension().string()));
 }
@@ -48,6 +66,7 @@ OutputFile OutputFile::sparing_earlier(std::string_view label) const {
 void OutputFile::replace(const std::function<void(const std::string&)>& fill) const {
   try {
     fill(temporary_);
+    if (fs::exists(target_)) flush_to_disk(temporary_);
     fs::rename(temporary_, target_);
   } catch (const std::exception& error) {
     std::error_code ignored;

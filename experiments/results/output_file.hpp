@@ -16,6 +16,8 @@ class OutputFile {
 
   const std::string& path() const { return path_; }
 
+  bool has_contents() const;
+
   // This file if nothing would be lost by writing it, or else NAME.label.EXTENSION beside it.
   OutputFile sparing_earlier(std::string_view label) const;
 

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "experiments/config/resolved_config.hpp"
 #include "experiments/results/hdf5_writer.hpp"
 #include "experiments/results/summary_json.hpp"
 
@@ -66,7 +67,7 @@ Table findings_table(const std::vector<Finding>& findings) {
   return table;
 }
 
-void write_operations(Hdf5Writer& file, const Experiment& experiment,
+void write_operations(Hdf5Writer& file, const Setup& setup,
                       const std::vector<OperationRecord>& shares) {
   struct Collective : OperationRecord {
     std::uint32_t ranks = 0;
@@ -105,7 +106,7 @@ void write_operations(Hdf5Writer& file, const Experiment& experiment,
       .add("rank", "1", "Rank within the job", &OperationRecord::rank)
       .add("host", "1", "The rank's host; row of /nodes",
            [&](const OperationRecord& share) {
-             return experiment.config().jobs[share.job]->hosts()[share.rank];
+             return setup.config().jobs[share.job]->hosts()[share.rank];
            })
       .add("start_us", "us", "When this rank began", &OperationRecord::begin)
       .add("end_us", "us", "When this rank finished", &OperationRecord::end);
@@ -276,17 +277,17 @@ void write_series(Hdf5Writer& file, const Series& series) {
 
 }  // namespace
 
-void write_run_file(const OutputFile& file, const Experiment& experiment, const Result& result) {
-  const Fabric& fabric = experiment.fabric();
+void write_run_file(const OutputFile& file, const Setup& setup, const Result& result) {
+  const Fabric& fabric = setup.fabric();
   write_hdf5(file, "run", [&](Hdf5Writer& writer) {
     writer.attribute("/", "status", to_text(result.outcome.status));
     writer.attribute("/", "fingerprint", result.fingerprint);
-    writer.attribute("/", "config", resolved_config(experiment.config().settings));
+    writer.attribute("/", "config", resolved_config(setup.config().settings));
     writer.attribute("/", "summary", summary_json(fabric, result, ""));
     writer.attribute("/", "fabric", fabric.description);
     writer.table("/jobs", jobs_table(result.jobs));
     writer.table("/findings", findings_table(result.findings));
-    write_operations(writer, experiment, result.outcome.operations);
+    write_operations(writer, setup, result.outcome.operations);
     writer.table("/flows", flows_table(result.outcome.flows));
     writer.table("/nodes", nodes_table(fabric));
     write_ports(writer, fabric, result);

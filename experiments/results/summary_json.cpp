@@ -44,7 +44,6 @@ Json findings_object(const Fabric& fabric, std::span<const Finding> findings,
 
 std::string summary_json(const Fabric& fabric, const Result& result, const std::string& output) {
   const FlowTotals& flows = result.flows;
-  const Counters& counters = result.counters;
   Json json{{"status", to_text(result.outcome.status)},
             {"output", output.empty() ? Json() : Json(output)},
             {"fingerprint", result.fingerprint},
@@ -56,21 +55,16 @@ std::string summary_json(const Fabric& fabric, const Result& result, const std::
               {"mean_fct_us", to_cell(flows.mean_completion)},
               {"p99_fct_us", to_cell(flows.p99_completion)},
               {"max_fct_us", to_cell(flows.longest_completion)}}},
-            {"counters",
-             {{"packet_hops", counters.packet_hops},
-              {"pfc_pauses", counters.pfc_pauses},
-              {"ecn_marks", counters.ecn_marks},
-              {"cnps", counters.cnps},
-              {"drops", counters.drops},
-              {"trims", counters.trims},
-              {"retransmits", counters.retransmits},
-              {"timeouts", counters.timeouts},
-              {"peak_queue_bytes", counters.peak_queue.count()}}},
+            {"counters", Json::object()},
             {"congestion_control",
              {{"name", result.congestion_control.name},
               {"flows_slowed", result.congestion_control.flows_slowed}}},
-            {"busiest_port", nullptr}};
+            {"busiest_port", nullptr},
+            {"cost_usd", result.cost_usd}};
   for (const JobResult& job : result.jobs) json["jobs"].push_back(job_json(job));
+  for (const CounterField& counter : counter_fields()) {
+    json["counters"][std::string(counter.name)] = counter.of(result.counters);
+  }
   if (const auto port = result.busiest_port) {
     json["busiest_port"] = {{"name", fabric.port_name(*port)},
                             {"utilisation", result.utilisation(fabric, *port)}};

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "experiments/run/result.hpp"
+#include "experiments/results/result.hpp"
 
 namespace fabricsim {
 

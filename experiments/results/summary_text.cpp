@@ -7,6 +7,7 @@
 
 #include "experiments/results/summary_json.hpp"
 #include "sim/quantity_text.hpp"
+#include "sim/text.hpp"
 
 namespace fabricsim {
 namespace {
@@ -123,6 +124,10 @@ std::string network_text(const Fabric& fabric, const Result& result) {
                     readable(flows.p99_completion), readable(flows.longest_completion));
   }
   std::string text = "\nNetwork\n" + row("Flows", finished);
+  if (flows.messages > flows.count)
+    text += row("", "each from its first message to its last, with the pauses between");
+  if (flows.relayed > 0)
+    text += row("PXN", counted(flows.relayed, "flow") + " left by another GPU's NIC (routing.pxn)");
   text +=
       row("Packets", fmt::format("{}, {}{}, {}", counted(counters.packet_hops, "packet-hop"),
                                  counted(counters.drops, "drop"),
@@ -174,16 +179,6 @@ std::string findings_text(std::span<const Finding> findings) {
     text += wrapped(label, finding.message);
   }
   return text;
-}
-
-std::string with_commas(std::int64_t count) {
-  std::string digits = std::to_string(count);
-  for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, ",");
-  return digits;
-}
-
-std::string counted(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
 }
 
 }  // namespace fabricsim

@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "experiments/run/result.hpp"
+#include "experiments/results/result.hpp"
 
 namespace fabricsim {
 
@@ -12,10 +12,5 @@ std::string summary_text(const Fabric& fabric, const Result& result);
 
 // Each as a wrapped paragraph.
 std::string findings_text(std::span<const Finding> findings);
-
-std::string with_commas(std::int64_t count);
-
-// "1,234 flows", "1 flow"
-std::string counted(std::int64_t count, std::string_view noun);
 
 }  // namespace fabricsim

@@ -1,6 +1,7 @@
 // Results as named columns, each with a unit and a description, for HDF5 and CSV alike.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -100,5 +101,10 @@ class Columns {
 
 // With a header row. A missing number is an empty cell, and text never becomes a formula.
 std::string csv_text(const Table& table);
+
+template <class T>
+const std::vector<T>& column_of(const Table& table, std::string_view name) {
+  return std::get<std::vector<T>>(std::ranges::find(table, name, &Column::name)->values);
+}
 
 }  // namespace fabricsim

@@ -61,13 +61,8 @@ bool is_pinned(const Settings& settings, const std::string& key) {
 }
 
 Axis listed_axis(const Entry& entry) {
-  Axis axis;
-  for (std::size_t start = 0; start <= entry.name.size();) {
-    const std::size_t comma = std::min(entry.name.find(',', start), entry.name.size());
-    axis.keys.emplace_back(trimmed(std::string_view(entry.name).substr(start, comma - start)));
-    axis.origins.push_back(entry.setting);
-    start = comma + 1;
-  }
+  Axis axis{.keys = split_list(entry.name)};
+  axis.origins.assign(axis.keys.size(), entry.setting);
   const auto* list = std::get_if<Value::List>(&entry.setting.value.data);
   if (list == nullptr || list->empty()) {
     throw InputError(
@@ -211,7 +206,7 @@ std::string SweepPlan::describe(std::size_t point) const {
   std::string text;
   const Value::List all = values(point);
   for (std::size_t i = 0; i < all.size(); ++i) {
-    text += fmt::format("{}{}={}", i > 0 ? ", " : "", keys_[i], typed_text(all[i]));
+    text += fmt::format("{}{}={}", i > 0 ? ", " : "", keys_[i], bare_text(all[i]));
   }
   return text;
 }

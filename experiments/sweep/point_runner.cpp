@@ -5,10 +5,12 @@
 
 #include <fmt/core.h>
 
+#include "experiments/config/resolved_config.hpp"
 #include "experiments/results/run_file.hpp"
 #include "experiments/results/summary_json.hpp"
-#include "experiments/sweep/parallel.hpp"
+#include "experiments/run/experiment.hpp"
 #include "experiments/version.hpp"
+#include "sim/parallel.hpp"
 
 namespace fabricsim {
 
@@ -38,6 +40,10 @@ Survey PointRunner::check_all(int workers, const std::function<void(double)>& pr
       for (std::size_t job = 0; job < config.jobs.size(); ++job) {
         for (const JobFigure& figure : job_figures(config, job))
           survey.jobs[job][figure.name] = figure;
+      }
+      for (const Finding& finding : experiment.findings()) {
+        auto& first = survey.findings.try_emplace(finding.kind, point, finding).first->second;
+        if (point < first.first) first = {point, finding};
       }
       for (const std::string& file : config.input_files()) files.insert(file);
       for (const Declaration& declaration : config.settings.declarations()) {

@@ -33,6 +33,8 @@ struct Survey {
   std::string first_config;  // resolved
   // For each job of any point, the figures that it adds to those of every job, by name.
   std::vector<std::map<std::string, JobFigure>> jobs;
+  // Of each kind that needs no simulation, that of the first point to have one.
+  std::map<std::string, std::pair<std::size_t, Finding>> findings;
   std::uint64_t digest = 0;  // of all points, whatever the program
 };
 

@@ -2,11 +2,14 @@
 
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "experiments/results/counters.hpp"
 #include "experiments/results/json.hpp"
+#include "sim/text.hpp"
 
 namespace fabricsim {
 namespace {
@@ -74,57 +77,67 @@ void add_parameter(Table& table, const std::string& key, const std::string& type
   } else if (type == ValueType<double>::name()) {
     columns.add(key, "1", help, as_number<double>);
   } else {
-    columns.add(key, "text", help, typed_text);
+    columns.add(key, "text", help, bare_text);
   }
   if (quantity) columns.add(key + "_bytes", "B", help, as_number<Bytes>);
   if (type == ValueType<Time>::name()) columns.add(key + "_us", "us", help, as_number<Time>);
   if (type == ValueType<Rate>::name()) columns.add(key + "_Gbps", "Gb/s", help, as_number<Rate>);
 }
 
-std::string setting_without_seed(const SweepPlan& plan, std::size_t point) {
-  Json parameters = parameters_json(plan, point);
-  parameters.erase("seed");
-  return json_text(parameters);
+// Without their pointers.
+std::vector<Figure> figures_of_job(const std::map<std::string, JobFigure>& of_its_kind) {
+  std::vector<Figure> figures{
+      {"time_us", "", "us", "The job's simulated time"},
+      {"alpha_beta_us", "", "us", "The job's time by the α-β formula"},
+      {"lower_bound_us", "", "us", "A time that no run of the job can beat"},
+      {"ratio", "", "1", "time_us over alpha_beta_us"},
+      {"algbw_GBps", "", "GB/s", "The job's size over its time", true},
+      {"busbw_GBps", "", "GB/s", "The job's bus bandwidth", true}};
+  for (const auto& [name, figure] : of_its_kind) {
+    figures.push_back({name, "", figure.unit, figure.description, figure.more_is_better});
+  }
+  return figures;
+}
+
+std::vector<Figure> network_figures() {
+  std::vector<Figure> figures{
+      {"flows", "/flows/count", "1", "Flows that started"},
+      {"flows_finished", "/flows/finished", "1", "Flows that finished", true},
+      {"mean_fct_us", "/flows/mean_fct_us", "us", "Mean flow completion time"},
+      {"p99_fct_us", "/flows/p99_fct_us", "us", "99th percentile of flow completion times"},
+      {"max_fct_us", "/flows/max_fct_us", "us", "Longest flow completion time"}};
+  for (const CounterField& counter : counter_fields()) {
+    figures.push_back({std::string(counter.name), fmt::format("/counters/{}", counter.name),
+                       std::string(counter.unit), std::string(counter.description)});
+  }
+  figures.push_back({"cost_usd", "/cost_usd", "USD", "The fabric's price"});
+  return figures;
+}
+
+std::string warning_kinds(const Json& summary) {
+  std::set<std::string> kinds;
+  for (const Json& finding : summary.value("findings", Json::array())) {
+    if (finding.at("severity") == "warning") kinds.insert(finding.at("kind").get<std::string>());
+  }
+  return joined(kinds, " ");
 }
 
 }  // namespace
 
 std::vector<Figure> sweep_figures(const Survey& survey) {
-  const std::size_t jobs = survey.jobs.size();
+  const std::vector<Figure> of_network = network_figures();
   std::vector<Figure> figures{
       {"completion_time_us", "/completion_time_us", "us", "When the run ended"}};
-  for (std::size_t job = 0; job < jobs; ++job) {
-    std::vector<Figure> own{{"time_us", "", "us", "The job's simulated time"},
-                            {"alpha_beta_us", "", "us", "The job's time by the α-β formula"},
-                            {"lower_bound_us", "", "us", "A time that no run of the job can beat"},
-                            {"ratio", "", "1", "time_us over alpha_beta_us"},
-                            {"algbw_GBps", "", "GB/s", "The job's size over its time", true},
-                            {"busbw_GBps", "", "GB/s", "The job's bus bandwidth", true}};
-    for (const auto& [name, figure] : survey.jobs[job]) {
-      own.push_back({name, "", figure.unit, figure.description, figure.more_is_better});
-    }
-    for (Figure& figure : own) {
+  for (std::size_t job = 0; job < survey.jobs.size(); ++job) {
+    for (Figure& figure : figures_of_job(survey.jobs[job])) {
+      const bool taken = survey.types.contains(figure.name) ||
+                         std::ranges::count(of_network, figure.name, &Figure::name) > 0;
       figure.pointer = fmt::format("/jobs/{}/{}", job, figure.name);
-      if (jobs > 1) figure.name = fmt::format("job.{}.{}", job, figure.name);
+      if (survey.jobs.size() > 1 || taken) figure.name = fmt::format("job.{}.{}", job, figure.name);
       figures.push_back(figure);
     }
   }
-  figures.insert(
-      figures.end(),
-      {{"flows", "/flows/count", "1", "Flows that started"},
-       {"flows_finished", "/flows/finished", "1", "Flows that finished", true},
-       {"mean_fct_us", "/flows/mean_fct_us", "us", "Mean flow completion time"},
-       {"p99_fct_us", "/flows/p99_fct_us", "us", "99th percentile of flow completion times"},
-       {"max_fct_us", "/flows/max_fct_us", "us", "Longest flow completion time"},
-       {"packet_hops", "/counters/packet_hops", "1", "Data packets times the links they crossed"},
-       {"pfc_pauses", "/counters/pfc_pauses", "1", "PFC pauses, without refreshes"},
-       {"ecn_marks", "/counters/ecn_marks", "1", "Packets marked"},
-       {"cnps", "/counters/cnps", "1", "CNPs that reached their senders"},
-       {"drops", "/counters/drops", "1", "Packets dropped"},
-       {"trims", "/counters/trims", "1", "Packets cut to their headers"},
-       {"retransmits", "/counters/retransmits", "1", "Packets sent again"},
-       {"timeouts", "/counters/timeouts", "1", "Times that a retransmit timer fired"},
-       {"peak_queue_bytes", "/counters/peak_queue_bytes", "B", "The deepest queue of any port"}});
+  figures.insert(figures.end(), of_network.begin(), of_network.end());
   return figures;
 }
 
@@ -160,6 +173,7 @@ Table SweepResults::table() const {
   columns
       .add("main_cause", "text", "The first cause of a gap to the α-β time",
            [](const Json& summary) { return finding_field(summary, "cause", "kind"); })
+      .add("warnings", "text", "The kinds of its warnings", warning_kinds)
       .add("problem", "text", "Why the run did not finish",
            [](const Json& summary) { return finding_field(summary, "error", "message"); })
       .add("fingerprint", "text", "A hash of every completion time and counter",
@@ -190,35 +204,6 @@ std::string SweepResults::json(const std::string& folder, const Ranking& best) c
                             {"margin_95", contender.figure.margin}});
   }
   return json_text(json);
-}
-
-Ranking rank_points(const SweepPlan& plan, const Table& table, const Figure& figure) {
-  const std::vector<double>& figures = column_of<double>(table, figure.name);
-  const std::vector<std::string>& statuses = column_of<std::string>(table, "status");
-  std::map<std::string, std::vector<std::size_t>> groups;
-  for (std::size_t point = 0; point < plan.size(); ++point) {
-    groups[setting_without_seed(plan, point)].push_back(point);
-  }
-
-  Ranking ranking{figure};
-  for (const auto& [setting, points] : groups) {
-    std::vector<double> samples;
-    for (const std::size_t point : points) {
-      if (statuses[point] == "completed" && !std::isnan(figures[point])) {
-        samples.push_back(figures[point]);
-      }
-    }
-    // A mean over only the seeds that survived would flatter the setting.
-    if (samples.size() < points.size()) {
-      ++ranking.left_out;
-    } else {
-      ranking.contenders.push_back({points[0], points.size(), mean_of(samples)});
-    }
-  }
-  std::ranges::sort(ranking.contenders, {}, [&](const Contender& contender) {
-    return std::pair((figure.more_is_better ? -1 : 1) * contender.figure.value, contender.point);
-  });
-  return ranking;
 }
 
 }  // namespace fabricsim

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "experiments/results/summary_text.hpp"
+#include "sim/text.hpp"
 
 namespace fabricsim {
 namespace {
@@ -57,7 +57,7 @@ std::string sweep_text(const SweepPlan& plan, const Table& table, const Ranking&
     rows[0].insert(rows[0].end(), {"mean", "95% interval", "seeds"});
     for (const auto& [point, seeds, mean] : best.contenders) {
       Row row;
-      for (const Value& value : plan.values(point)) row.push_back(typed_text(value));
+      for (const Value& value : plan.values(point)) row.push_back(bare_text(value));
       row = without_seed(plan, row);
       row.push_back(fmt::format("{:.3f}", mean.value));
       row.push_back(std::isnan(mean.margin) ? "-" : fmt::format("± {:.3f}", mean.margin));

@@ -78,6 +78,7 @@ Json job_traffic_json(const JobTraffic& job, std::optional<Time> target) {
             {"description", job.description},
             {"ranks", job.hosts.size()},
             {"alpha_beta_us", to_cell(job.alpha_beta)},
+            {"lower_bound_us", to_cell(job.lower_bound)},
             {"parts", Json::object()},
             {"dominant", job.dominant(&PartTotals::mean)},
             {"dominant_between_servers", job.dominant(&PartTotals::mean_between_servers)},
@@ -114,6 +115,9 @@ std::string traffic_text(const TrafficReport& report) {
                           job.incast_factor);
     }
     text += fmt::format("  α-β           {} a step\n", readable(job.alpha_beta));
+    text += fmt::format(
+        "  Lower bound   {} on this fabric{}\n", readable(job.lower_bound),
+        job.lower_bound > report.target.value_or(kNever) ? ", which cannot meet the target" : "");
     if (report.target) text += target_text(job, *report.target);
     text += matrix_text(job);
   }

@@ -24,10 +24,8 @@ double most_over_mean(const std::vector<double>& bytes) {
 }
 
 bool crosses_network(const Job& job, const FlowDemand& flow) {
-  const Fabric& fabric = *job.platform().fabric;
-  const HostId from = job.hosts()[flow.source];
-  const HostId to = job.hosts()[flow.destination];
-  return fabric.scale_up ? fabric.server_of(from) != fabric.server_of(to) : from != to;
+  return job.platform().fabric->need_network(job.hosts()[flow.source],
+                                             job.hosts()[flow.destination]);
 }
 
 PartTotals total_part(const Job& job, const TrafficPart& part) {
@@ -58,10 +56,12 @@ std::vector<FlowDemand> matrix_of(const std::vector<TrafficPart>& parts) {
 
 JobTraffic survey_job(const Job& job) {
   const std::vector<TrafficPart> parts = job.traffic();
+  const Estimate estimate = job.estimate();
   JobTraffic traffic{.name = job.name(),
                      .description = job.description(),
                      .hosts = job.hosts(),
-                     .alpha_beta = job.estimate().alpha_beta,
+                     .alpha_beta = estimate.alpha_beta,
+                     .lower_bound = estimate.lower_bound,
                      .matrix = matrix_of(parts)};
   for (const TrafficPart& part : parts) traffic.parts.push_back(total_part(job, part));
 
@@ -113,27 +113,19 @@ std::string JobTraffic::dominant(double PartTotals::* measure) const {
   return largest.*measure > 0 ? largest.name : "";
 }
 
-TrafficReport::TrafficReport(const Settings& settings, const Catalog& catalog,
-                             std::optional<Time> target)
+TrafficReport::TrafficReport(const Setup& setup, const Catalog& catalog, std::optional<Time> target)
     : target(target) {
-  Config config(settings, catalog);
-  if (config.jobs.empty()) {
-    throw config.settings.locate(SettingError("job", "missing; add a [[job]] table"));
-  }
-  input_files = config.input_files();
-  const Fabric fabric = config.located([&] { return config.fabric.build_fabric(); });
-  const auto routes = config.located([&] { return config.fabric.build_routes(fabric); });
-  config.prepare_jobs(fabric, *routes);
-  for (const auto& job : config.jobs) jobs.push_back(survey_job(*job));
+  setup.require_jobs();
+  for (const auto& job : setup.config().jobs) jobs.push_back(survey_job(*job));
   if (!target) return;
 
   find_bandwidths(jobs, *target, [&](const std::vector<Rate>& rates) {
-    Settings changed = settings;
+    Settings changed = setup.config().settings.undeclared();
     for (std::size_t job = 0; job < rates.size(); ++job) {
       changed.set(fmt::format("job.{}.bandwidth", job), {Value{exact_text(rates[job])}});
     }
     Config trial(std::move(changed), catalog);
-    trial.prepare_jobs(fabric, *routes);
+    trial.prepare_jobs(setup.fabric(), setup.routes());
     std::vector<Time> times;
     times.reserve(rates.size());
     for (const auto& job : trial.jobs) times.push_back(job->estimate().alpha_beta);

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "experiments/config/config.hpp"
+#include "experiments/config/setup.hpp"
 
 namespace fabricsim {
 
@@ -22,6 +22,7 @@ struct JobTraffic {
   std::string description;
   std::vector<HostId> hosts;
   Time alpha_beta;
+  Time lower_bound;  // on this fabric, as its links are
   std::vector<PartTotals> parts;
   std::vector<FlowDemand> matrix;  // a row for each pair of ranks that talk, in order
   double hotspot_factor;           // the busiest sender's bytes over the mean
@@ -39,16 +40,15 @@ struct JobTraffic {
 struct TrafficReport {
   std::optional<Time> target;
   std::vector<JobTraffic> jobs;
-  std::vector<std::string> input_files;
 
   // Throws an InputError.
-  TrafficReport(const Settings& settings, const Catalog& catalog, std::optional<Time> target);
+  TrafficReport(const Setup& setup, const Catalog& catalog, std::optional<Time> target);
 };
 
 std::string traffic_text(const TrafficReport& report);
 std::string traffic_json(const TrafficReport& report);
 
-// With the columns job, src, dst and size, so that a `flows` job can read it.
+// With the columns src, dst and size, so that a `flows` job can read it.
 std::string matrix_csv(const TrafficReport& report);
 
 }  // namespace fabricsim

@@ -51,13 +51,20 @@ LinkModel network_link(const Platform& platform, HostId source, HostId destinati
 
 }  // namespace
 
+void check_fits_clock(Seconds seconds) {
+  if (seconds <= kLongestJob) return;
+  throw InputError(fmt::format(
+      "a job would take {:.3g} s, and the clock ends at {:g} s; use less data or faster links",
+      seconds, kLongestJob));
+}
+
 Time to_time(Seconds seconds) {
-  if (seconds > kLongestJob) {
-    throw InputError(fmt::format(
-        "a job would take {:.3g} s, and the clock ends at {:g} s; use less data or faster links",
-        seconds, kLongestJob));
-  }
+  check_fits_clock(seconds);
   return (1_s).scaled(seconds);
+}
+
+Time to_time_below(Seconds seconds) {
+  return std::max(to_time(seconds * (1 - 1e-9)) - 1_ps, Time());
 }
 
 Seconds LinkModel::alpha(double size) const {
@@ -92,7 +99,7 @@ AlphaBeta LinkModel::figures() const {
 
 LinkModel link_between(const Platform& platform, HostId source, HostId destination) {
   const Fabric& fabric = *platform.fabric;
-  if (fabric.scale_up && fabric.server_of(source) == fabric.server_of(destination)) {
+  if (fabric.share_scale_up(source, destination)) {
     return scale_up_link(platform);
   }
   const HostId relay = platform.routes->relay(source, destination);

@@ -10,8 +10,12 @@ namespace fabricsim {
 
 using Seconds = double;
 
-// Throws an InputError if the clock cannot hold it.
+// Each throws an InputError if the clock cannot hold that long.
+void check_fits_clock(Seconds seconds);
 Time to_time(Seconds seconds);
+
+// Just short of it, so that rounding never lifts a bound above a run that meets it exactly.
+Time to_time_below(Seconds seconds);
 
 inline Seconds per_byte(Rate rate) { return 8 / rate.real(); }
 

@@ -62,8 +62,7 @@ void LowerBound::add_partition(std::vector<std::uint32_t> part_of_node) {
 void LowerBound::add(HostId source, HostId destination, Bytes size, Time start) {
   const Fabric& fabric = *platform_.fabric;
   const Seconds ready = in_seconds(start);
-  const bool within_server =
-      fabric.scale_up && fabric.server_of(source) == fabric.server_of(destination);
+  const bool within_server = fabric.share_scale_up(source, destination);
   const HostId sender = within_server ? destination : platform_.routes->relay(source, destination);
   if (sender != source) {
     scale_up_ports_[source].out.add(size.real(), ready);
@@ -84,8 +83,7 @@ Time LowerBound::time() const {
   const auto busiest = [](const std::vector<Cut>& cuts, Time delay) {
     Seconds latest = 0;
     for (const Cut& cut : cuts) latest = std::max({latest, cut.out.empty_at, cut.in.empty_at});
-    // Shaved, so that rounding never lifts the bound above a run that meets it exactly.
-    return latest > 0 ? std::max(to_time(latest * (1 - 1e-9)) - 1_ps, Time()) + delay : Time();
+    return latest > 0 ? to_time_below(latest) + delay : Time();
   };
   const Fabric& fabric = *platform_.fabric;
   Time bound = fabric.scale_up ? busiest(scale_up_ports_, fabric.scale_up->delay) : Time();

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "models/host/host_stack.hpp"
-#include "models/network/wire_format.hpp"
+#include "models/host_stack.hpp"
+#include "models/wire_format.hpp"
 #include "topologies/routes.hpp"
 
 namespace fabricsim {

@@ -71,7 +71,7 @@ void check_buffers(const Network& network, bool hears_marks, std::vector<Finding
          fmt::format("PFC headroom is too small on {} ports, so packets can drop: {} has {} "
                      "and needs {}. Raise pfc.headroom, or leave it out.",
                      headroom.ports, fabric.port_name(headroom.worst), readable(headroom.has),
-                     exact_text(headroom.needs))});
+                     exact_text(1_KiB * pieces(headroom.needs, 1_KiB)))});
   }
   if (credit.ports > 0) {
     findings.push_back(
@@ -106,46 +106,35 @@ void check_host(const Fabric& fabric, const HostStack& stack, std::vector<Findin
                       Severity::kNote});
 }
 
-// Findings and not errors, as one file may be swept over models of which only some use the key.
-void check_idle_settings(const Fabric& fabric, const ClusterSettings& settings, bool collectives,
-                         std::vector<Finding>& findings) {
-  const auto idle = [&](std::string_view key, std::string_view because) {
-    findings.push_back({"idle_setting", fmt::format("{} changes no time here: {}.", key, because)});
-  };
-  const HostStack& host = settings.host;
-  const HostStack preset = host.preset();
-  if (!fabric.scale_up && host.scale_up_latency != preset.scale_up_latency)
-    idle("host.scale_up_latency", "the fabric has no scale-up switch");
-  if (!collectives && host.launch_latency != preset.launch_latency)
-    idle("host.launch_latency", "no job runs a collective");
-  if (!collectives && host.channel_rate) idle("host.channel_rate", "no job runs a collective");
-
-  const EcnSettings& ecn = settings.switches.ecn;
-  const bool heard =
-      settings.transport.needs.marks() || settings.balancer->traits().learns_from_acks;
-  if (!ecn.enabled || heard) return;
-  const std::string deaf = fmt::format("the congestion control, {}, ignores marks",
-                                       settings.transport.congestion_control);
-  if (ecn.kmin) idle("ecn.kmin", deaf);
-  if (ecn.kmax) idle("ecn.kmax", deaf);
-  if (ecn.pmax != ByRate<double>::always(ecn.defaults.pmax)) idle("ecn.pmax", deaf);
+void check_timeout(const Network& network, const TransportSettings& transport,
+                   const FaultPlan& faults, std::vector<Finding>& findings) {
+  const SwitchSettings& switches = network.switches;
+  const bool overflows = !switches.lossless() && switches.buffer != kUnlimited;
+  if (transport.timeout || (!overflows && !faults.loses_packets())) return;
+  const std::string timeout = readable(recovery_timers(network, transport, faults).timeout);
+  if (!transport.selective) {
+    findings.push_back(
+        {"long_timeout",
+         fmt::format("Packets can be lost, and go-back-N waits {} for a lost last packet or NAK, "
+                     "as under NCCL. If that is not what you mean, set transport.timeout, "
+                     "transport.loss_recovery or a fault's reroute_delay.",
+                     timeout)});
+  } else if (switches.lossless()) {
+    findings.push_back(
+        {"long_timeout",
+         fmt::format("Packets can be lost, and a NIC waits up to {} for one, since flow control "
+                     "could be holding it that long. To model one that gives up sooner, set "
+                     "transport.timeout and transport.reorder_window.",
+                     timeout)});
+  }
 }
 
-void check_transport(const Network& network, const TransportSettings& transport, bool loses,
+void check_transport(const Network& network, const TransportSettings& transport,
                      std::vector<Finding>& findings) {
   if (network.reorders() && !transport.selective) {
     findings.push_back({"reordering",
                         "Packets may be reordered, and go-back-N takes each one that is for a "
                         "loss. Leave transport.loss_recovery out, or expect many retransmits."});
-  }
-  if (loses && !transport.selective && !transport.timeout) {
-    findings.push_back(
-        {"long_timeout",
-         fmt::format(
-             "Packets can be lost, and go-back-N waits {} for a lost last packet or NAK, as under "
-             "NCCL. "
-             "Set transport.timeout or transport.loss_recovery if that is not what you mean.",
-             readable(kRoceTimeout))});
   }
   if (transport.needs.marks() && !network.switches.ecn.enabled) {
     findings.push_back({"no_marks", fmt::format("With ecn.enabled = false, {} hears of no marks.",
@@ -168,14 +157,11 @@ std::vector<Finding> check_cluster(const Fabric& fabric, const Routes& routes,
     throw SettingError(switches.classes.strict ? "classes.scheduling" : "classes.weights",
                        "has no effect while all jobs are in one class; give one another class");
   }
-  const bool overflows = !switches.lossless() && switches.buffer != kUnlimited;
   std::vector<Finding> findings;
   check_buffers(network, settings.transport.needs.marks(), findings);
-  check_transport(network, settings.transport, overflows || !faults.losses.empty(), findings);
+  check_transport(network, settings.transport, findings);
+  check_timeout(network, settings.transport, faults, findings);
   check_host(fabric, settings.host, findings);
-  const bool collectives =
-      jobs.empty() || std::ranges::any_of(jobs, &PlacedJob::may_run_collectives);
-  check_idle_settings(fabric, settings, collectives, findings);
   return findings;
 }
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "models/cluster/cluster_settings.hpp"
-#include "models/cluster/placed_job.hpp"
 #include "models/finding.hpp"
+#include "models/placed_job.hpp"
 
 namespace fabricsim {
 

@@ -10,16 +10,11 @@ std::unique_ptr<Trailers> trailers_for(const CongestionScheme::Needs& needs) {
 NicContext nic_context(Cluster& cluster) {
   const ClusterSettings& settings = cluster.settings;
   const TransportSettings& transport = settings.transport;
-  const bool drops = !settings.switches.lossless() || settings.switches.pfc.watchdog != kNever ||
-                     !cluster.faults.losses.empty();
-  const Network& network = cluster.network;
-  const PacketFates fates{network.reorders(), settings.switches.lossless(),
-                          drops ? longest_queueing(network) + network.longest_round_trip : kNever};
   NicContext context{.network = cluster.network,
                      .transport = transport,
                      .connections = cluster.connections,
                      .trailers = cluster.trailers.get(),
-                     .timers = transport.timers(fates),
+                     .timers = recovery_timers(cluster.network, transport, cluster.faults),
                      .echoes_marks = transport.needs.echoes || transport.acks_notify ||
                                      settings.balancer->traits().learns_from_acks,
                      .message_gap = settings.host.message_gap};
@@ -51,6 +46,16 @@ std::vector<PlannedConnection> list_connections(const Network& network,
 }
 
 }  // namespace
+
+RecoveryTimers recovery_timers(const Network& network, const TransportSettings& transport,
+                               const FaultPlan& faults) {
+  const SwitchSettings& switches = network.switches;
+  const bool drops =
+      !switches.lossless() || switches.pfc.watchdog != kNever || !faults.losses.empty();
+  return transport.timers(
+      {network.reorders(), switches.lossless(),
+       drops ? longest_queueing(network) + network.longest_round_trip : kNever});
+}
 
 EntropyPlan plan_entropy(const Network& network, const TransportSettings& transport,
                          std::span<const PlacedJob* const> jobs, bool all_jobs) {

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "models/cluster/cluster_settings.hpp"
-#include "models/cluster/placed_job.hpp"
 #include "models/host/server.hpp"
 #include "models/network/switch.hpp"
+#include "models/placed_job.hpp"
 
 namespace fabricsim {
 
@@ -38,6 +38,9 @@ struct Cluster {
   std::deque<Server> servers;
   std::vector<Switch> switches;
 };
+
+RecoveryTimers recovery_timers(const Network& network, const TransportSettings& transport,
+                               const FaultPlan& faults);
 
 // The entropy that load balancing plans for these jobs, if it plans any.
 EntropyPlan plan_entropy(const Network& network, const TransportSettings& transport,

@@ -32,13 +32,13 @@ void ClusterSettings::declare(const Parameters& top_level, const FabricSettings&
   top_level.add("seed", seed, "Seed of every random draw", {.least = 0});
   top_level.add("time_limit", time_limit, "Simulated time at which to give up",
                 {.least = 1_ps, .word = "none", .word_means = kNever});
-  const FabricProtocol& defaults = choose_protocol(top_level.table("transport"));
+  choose_protocol(top_level.table("transport"));
 
   transport.declare_congestion_control(top_level, models.congestion_controls);
   const Parameters routing = top_level.table("routing");
-  const auto& chosen =
-      choose_model(routing, "load_balancing", models.load_balancers, defaults.load_balancing,
-                   "How traffic is spread over equal paths. The default follows the protocol");
+  const auto chosen = routing.choose_named(
+      "load_balancing", models.load_balancers, load_balancing,
+      "How traffic is spread over equal paths. The default follows the protocol");
   load_balancing = chosen.name;
   balancer = chosen.create();
   balancer->declare(routing);
@@ -62,18 +62,17 @@ void ClusterSettings::declare(const Parameters& top_level, const FabricSettings&
   trace.declare(top_level.table("trace"));
   for (Parameters table = top_level.table("fault.0"); table.is_present();
        table = top_level.table(fmt::format("fault.{}", faults.size()))) {
-    faults.emplace_back(choose_model(table, "kind", models.faults, "", "What goes wrong").create())
+    faults.emplace_back(table.choose_named("kind", models.faults, "", "What goes wrong").create())
         ->declare(table);
   }
 }
 
-const FabricProtocol& ClusterSettings::choose_protocol(const Parameters& transport_table) {
-  std::vector<std::string> names;
-  for (const FabricProtocol& known : kFabricProtocols) names.emplace_back(known.name);
-  const FabricProtocol& chosen = kFabricProtocols[transport_table.choose_word(
-      "protocol", names, "roce", "Wire format and flow control, and defaults to suit them")];
+void ClusterSettings::choose_protocol(const Parameters& transport_table) {
+  const FabricProtocol chosen =
+      transport_table.choose_named("protocol", kFabricProtocols, "roce",
+                                   "Wire format and flow control, and defaults to suit them");
   using enum FabricProtocol::WhenFull;
-  protocol = chosen.name;
+  load_balancing = chosen.load_balancing;
   transport.wire = chosen.wire;
   transport.congestion_control = chosen.congestion_control;
   transport.selective = chosen.when_full == kDrop || chosen.when_full == kTrim;
@@ -81,7 +80,6 @@ const FabricProtocol& ClusterSettings::choose_protocol(const Parameters& transpo
   switches.credits = chosen.when_full == kWithholdCredit;
   switches.trims = chosen.when_full == kTrim;
   if (switches.credits) switches.cell = 64_B;
-  return chosen;
 }
 
 void ClusterSettings::check_combination() const {

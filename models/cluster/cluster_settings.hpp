@@ -7,16 +7,15 @@
 #include <vector>
 
 #include "models/cluster/fault.hpp"
-#include "models/cluster/placed_job.hpp"
-#include "models/host/host_stack.hpp"
+#include "models/host_stack.hpp"
 #include "models/network/load_balancer.hpp"
 #include "models/network/switch_settings.hpp"
+#include "models/placed_job.hpp"
 #include "models/transport/transport_settings.hpp"
 
 namespace fabricsim {
 
 struct FabricSettings;
-struct FabricProtocol;
 
 // What is kept beside the counters. None of it changes the simulation.
 struct TraceSettings {
@@ -44,7 +43,6 @@ std::vector<int> class_numbers(std::span<const PlacedJob* const> jobs);
 struct ClusterSettings {
   std::int64_t seed = 1;
   Time time_limit = kNever;
-  std::string protocol;
   SwitchSettings switches;
   std::string load_balancing;
   std::shared_ptr<LoadBalancer> balancer;
@@ -63,7 +61,8 @@ struct ClusterSettings {
   FaultPlan fault_plan(const Network& network) const;
 
  private:
-  const FabricProtocol& choose_protocol(const Parameters& transport_table);
+  // Sets the defaults of the other tables.
+  void choose_protocol(const Parameters& transport_table);
   void check_combination() const;
 };
 

@@ -31,6 +31,9 @@ struct FaultPlan {
   std::vector<Detour> detours;
   std::vector<std::pair<HostId, SlowSpell>> slow_receivers;
   std::vector<std::pair<HostId, StraggleSpell>> stragglers;
+
+  // A link that routing keeps off for as long as it is down loses none.
+  bool loses_packets() const;
 };
 
 class Fault {
@@ -55,6 +58,9 @@ class Fault {
   Time end() const { return duration_ == kNever ? kNever : start_ + duration_; }
 
   std::string key(std::string_view name) const { return key_prefix_ + std::string(name); }
+
+  // Throws a SettingError for `setting` if there is no such node.
+  NodeId node_named(const Fabric& fabric, const std::string& name, std::string_view setting) const;
 
  private:
   std::string key_prefix_;

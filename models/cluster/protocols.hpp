@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "models/network/wire_format.hpp"
+#include "models/wire_format.hpp"
 
 namespace fabricsim {
 

@@ -2,10 +2,6 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
-#include "sim/quantity_text.hpp"
-
 namespace fabricsim {
 namespace {
 
@@ -114,22 +110,6 @@ class FlowReporter {
   std::vector<PortId> path_;
 };
 
-bool joined(const Fabric& fabric, const std::vector<bool>& down, HostId source,
-            HostId destination) {
-  std::vector<bool> reached(fabric.nodes.size());
-  for (std::vector<NodeId> frontier{source}; !frontier.empty();) {
-    const NodeId node = frontier.back();
-    frontier.pop_back();
-    for (PortId port = fabric.first_port[node]; port < fabric.first_port[node + 1]; ++port) {
-      const NodeId peer = fabric.ports[port].peer;
-      if (down[port] || reached[peer]) continue;
-      reached[peer] = true;
-      if (!fabric.is_host(peer)) frontier.push_back(peer);
-    }
-  }
-  return reached[destination];
-}
-
 void report_ports(const Cluster& cluster, Time now, Outcome& outcome) {
   const Fabric& fabric = cluster.network.fabric;
   outcome.ports.resize(fabric.ports.size());
@@ -174,56 +154,6 @@ std::vector<std::uint32_t> report_measurements(Cluster& cluster, Time now, Outco
 
   report_ports(cluster, now, outcome);
   return first_rows;
-}
-
-std::vector<std::string> waiting_ranks(const Cluster& cluster) {
-  constexpr std::size_t kMostNamed = 4;
-  std::vector<std::string> lines;
-  std::size_t waiting = 0;
-  for (const std::vector<RankSeat*>& seats : cluster.context.seats) {
-    for (const RankSeat* seat : seats) {
-      if (seat->finished != kNever || ++waiting > kMostNamed) continue;
-      lines.push_back(fmt::format("Rank {} of job {}, on {}, waits for {}.", seat->rank, seat->job,
-                                  cluster.network.fabric.node_name(seat->host),
-                                  seat->program->waiting_for()));
-    }
-  }
-  if (waiting > kMostNamed)
-    lines.push_back(fmt::format("{} more ranks wait.", waiting - kMostNamed));
-  return lines;
-}
-
-std::string describe_failure(const Cluster& cluster, const Failure& failure) {
-  const Fabric& fabric = cluster.network.fabric;
-  const Flow& flow = cluster.flow(failure.flow);
-  std::string text = fmt::format(
-      "The connection from {} to {} failed at {}: no ACK came after {} retries with a timeout of "
-      "{} "
-      "(transport.retries, transport.timeout).",
-      fabric.node_name(flow.sender->host), fabric.node_name(flow.receiver->host),
-      readable(failure.time), cluster.settings.transport.retries,
-      readable(cluster.context.nic.timers.timeout));
-
-  std::vector<bool> down(fabric.ports.size());
-  std::optional<PortId> first_down;
-  for (const auto& [port, spell] : cluster.faults.losses) {
-    if (spell.probability < 1 || failure.time < spell.start || failure.time >= spell.end) continue;
-    down[port] = true;
-    first_down = first_down.value_or(port);
-  }
-  if (!first_down) return text;
-  const auto has_dead_port = [&](HostId host) {
-    return std::any_of(down.begin() + fabric.first_port[host],
-                       down.begin() + fabric.first_port[host + 1], std::identity());
-  };
-  const char* cause = "Its path did not get round a fault";
-  if (!joined(fabric, down, flow.way.relay, flow.receiver->host)) {
-    cause = "The fabric is cut in two between them";
-  } else if (has_dead_port(flow.way.relay) || has_dead_port(flow.receiver->host)) {
-    cause = "One of their NIC ports is down, and a connection does not move to another";
-  }
-  return fmt::format("{} {}: {} link(s) are down, among them {}.", text, cause,
-                     std::count(down.begin(), down.end(), true) / 2, fabric.port_name(*first_down));
 }
 
 }  // namespace fabricsim

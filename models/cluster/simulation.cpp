@@ -11,6 +11,7 @@
 #include "models/cluster/packet_tap.hpp"
 #include "models/cluster/report.hpp"
 #include "models/cluster/sampler.hpp"
+#include "models/cluster/unfinished.hpp"
 #include "models/network/deadlock.hpp"
 #include "sim/quantity_text.hpp"
 #include "sim/scheduler.hpp"
@@ -146,10 +147,7 @@ class Simulation {
         find_deadlock(cluster_.network, cluster_.switches, now - settling_time_, now);
     if (outcome.deadlock_cycle.empty()) return false;
 
-    std::string cycle;
-    for (const PortId port : outcome.deadlock_cycle) {
-      cycle += (cycle.empty() ? "" : ", ") + cluster_.network.fabric.port_name(port);
-    }
+    const std::string cycle = cluster_.network.fabric.port_names(outcome.deadlock_cycle);
     outcome.problems.push_back(
         fmt::format("{} deadlock by {}: each of these ports is held back until the next one "
                     "drains: {}. Use routes without a cycle{}.",

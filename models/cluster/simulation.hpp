@@ -6,7 +6,7 @@
 #include <span>
 
 #include "models/cluster/cluster_settings.hpp"
-#include "models/cluster/placed_job.hpp"
+#include "models/placed_job.hpp"
 #include "models/records.hpp"
 #include "topologies/routes.hpp"
 

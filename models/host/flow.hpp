@@ -1,7 +1,7 @@
 #pragma once
 
-#include "models/host/rank_program.hpp"
 #include "models/network/packet.hpp"
+#include "models/rank_program.hpp"
 
 namespace fabricsim {
 
@@ -16,7 +16,7 @@ struct Way {
   static Way between(const Fabric& fabric, const Routes& routes, HostId source,
                      HostId destination) {
     if (source == destination) return {};
-    if (fabric.scale_up && fabric.server_of(source) == fabric.server_of(destination)) {
+    if (fabric.share_scale_up(source, destination)) {
       return {.uses_scale_up = true};
     }
     const HostId relay = routes.relay(source, destination);

@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "models/host/rank_program.hpp"
+#include "models/rank_program.hpp"
 #include "sim/flat_map.hpp"
 #include "topologies/fabric.hpp"
 

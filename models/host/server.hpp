@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "models/host/flow.hpp"
-#include "models/host/host_stack.hpp"
 #include "models/host/rank_seat.hpp"
 #include "models/host/scale_up_switch.hpp"
 #include "models/host/slow_receiver.hpp"
+#include "models/host_stack.hpp"
 #include "models/network/network.hpp"
 #include "models/records.hpp"
 #include "models/transport/nic.hpp"

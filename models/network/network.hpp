@@ -5,7 +5,7 @@
 #include "models/network/link.hpp"
 #include "models/network/load_balancer.hpp"
 #include "models/network/switch_settings.hpp"
-#include "models/network/wire_format.hpp"
+#include "models/wire_format.hpp"
 
 namespace fabricsim {
 

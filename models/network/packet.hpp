@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "models/network/packet_kind.hpp"
+#include "models/packet_kind.hpp"
 #include "sim/partition.hpp"
 #include "topologies/routes.hpp"
 

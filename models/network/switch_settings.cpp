@@ -73,7 +73,8 @@ void EcnSettings::declare(const Parameters& ecn) {
   }
   ecn.add("kmin", kmin,
           "Marking starts above this queue. The default suits the congestion control: for DCQCN, 4 "
-          "KB for each Gb/s of the port" +
+          "KB for each Gb/s of the port. If only one threshold is set and it passes the other's "
+          "default, that keeps its usual ratio to it" +
               kOrCells + kOrByRate);
   ecn.add(
       "kmax", kmax,

@@ -16,14 +16,15 @@ constexpr int kSelectiveRetries = 20;
 
 void TransportSettings::declare_congestion_control(const Parameters& top_level,
                                                    const Registry<CongestionScheme>& schemes) {
-  const auto& chosen =
-      choose_model(top_level.table("transport"), "congestion_control", schemes, congestion_control,
-                   "What sets the sending rate. The default follows the protocol");
+  const auto chosen =
+      top_level.table("transport")
+          .choose_named("congestion_control", schemes, congestion_control,
+                        "What sets the sending rate. The default follows the protocol");
   congestion_control = chosen.name;
   congestion = chosen.create();
   congestion->declare(top_level.table(congestion_control));
   for (const auto& scheme : schemes) {
-    if (&scheme == &chosen) continue;
+    if (scheme.name == chosen.name) continue;
     top_level.table(std::string(scheme.name))
         .forbid_undeclared(fmt::format("with transport.congestion_control = \"{}\"", chosen.name));
   }

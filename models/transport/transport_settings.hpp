@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "models/network/wire_format.hpp"
 #include "models/transport/congestion_control.hpp"
+#include "models/wire_format.hpp"
 
 namespace fabricsim {
 

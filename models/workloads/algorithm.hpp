@@ -1,4 +1,4 @@
-// A collective algorithm is one file in collectives/ and one line in algorithm.cpp.
+// A collective algorithm is one file in collectives/, and one line in built_in.cpp there.
 #pragma once
 
 #include <cstdint>
@@ -141,6 +141,6 @@ class Algorithm {
   double copy_ps_per_byte_ = 0;
 };
 
-const Registry<Algorithm>& collective_algorithms();
+Registry<Algorithm> built_in_algorithms();
 
 }  // namespace fabricsim

@@ -31,9 +31,15 @@ std::string_view name_of(Operation operation) {
   return kOperationNames[static_cast<std::size_t>(operation)];
 }
 
+std::vector<std::string> algorithm_choices() {
+  return names_of(built_in_algorithms(), {"auto", "best"});
+}
+
+std::vector<std::string> protocol_choices() { return names_of(kProtocols, {"auto"}); }
+
 std::vector<std::string> algorithms_for(Operation operation) {
   std::vector<std::string> names;
-  for (const auto& model : collective_algorithms()) {
+  for (const auto& model : built_in_algorithms()) {
     if (model.create()->supports(as_algorithms_see_it(operation))) names.emplace_back(model.name);
   }
   return names;
@@ -94,13 +100,14 @@ Collective::Collective(std::shared_ptr<const Group> group, CollectiveCall call, 
 
 void Collective::choose(const Costs& given) {
   Seconds fastest = 0;
-  for (const auto& model : collective_algorithms()) {
+  for (const auto& model : built_in_algorithms()) {
     for (const Protocol& protocol : kProtocols) {
       if (call_.protocol != "auto" && call_.protocol != protocol.name) continue;
       std::unique_ptr<Algorithm> candidate = model.create();
       const bool allowed = call_.algorithm == model.name || call_.algorithm == "best" ||
                            (call_.algorithm == "auto" && candidate->run_by_nccl());
       if (!allowed || !candidate->supports(call_.operation)) continue;
+      host_costs_.channel_rate |= candidate->has_channels() && call_.chunk != kUnlimited;
       candidate->plan(*group_, call_, protocol);
       const Costs costs = candidate->costs(given);
       const Seconds time = costs.launch + candidate->alpha_beta(costs);

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "models/cluster/placed_job.hpp"
+#include "models/placed_job.hpp"
 #include "models/workloads/algorithm.hpp"
 #include "models/workloads/job.hpp"
 
@@ -20,6 +20,10 @@ namespace fabricsim {
 // As experiments name them.
 std::vector<std::pair<std::string, Operation>> operations();
 std::string_view name_of(Operation operation);
+
+// What a CollectiveCall may name.
+std::vector<std::string> algorithm_choices();
+std::vector<std::string> protocol_choices();
 
 // The names of the algorithms that can do it.
 std::vector<std::string> algorithms_for(Operation operation);
@@ -45,6 +49,9 @@ class Collective {
 
   const Algorithm& algorithm() const { return *algorithm_; }
 
+  // Of any algorithm that it could have chosen.
+  HostCosts host_costs() const { return host_costs_; }
+
   // Every member must use the same `id`.
   Activity activity(Member me, std::uint32_t id) const;
 
@@ -68,6 +75,7 @@ class Collective {
   CollectiveCall call_;
   std::unique_ptr<Algorithm> algorithm_;
   Estimate estimate_;
+  HostCosts host_costs_{.launch = true};
 };
 
 }  // namespace fabricsim

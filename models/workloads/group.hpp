@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "models/analytic/link_model.hpp"
-#include "models/host/rank_program.hpp"
+#include "models/rank_program.hpp"
 #include "models/workloads/steps.hpp"
 
 namespace fabricsim {

@@ -7,21 +7,6 @@
 
 namespace fabricsim {
 
-const Registry<Job> kJobs = {
-    {"collective", "One collective operation", create<Job, class CollectiveJob>},
-    {"training", "A training step of a transformer", create<Job, class Training>},
-    {"inference", "Requests to replicas of a model", create<Job, class Inference>},
-    {"stencil", "A halo exchange and a global reduction", create<Job, class Stencil>},
-    {"fft", "The transposes of a 3D FFT", create<Job, class Fft>},
-    {"background", "Random flows at a given load", create<Job, class Background>},
-    {"incast", "Many senders to one receiver", create<Job, class Incast>},
-    {"permutation", "Each rank sends to one other", create<Job, class Permutation>},
-    {"flows", "A list of flows from a file", create<Job, class FlowFile>},
-    {"trace", "A workload from AICB, Chakra, GOAL or MSCCL", create<Job, class TraceJob>},
-};
-
-Registry<Job> built_in_jobs() { return kJobs; }
-
 JobFigure JobFigure::of_time(std::string_view name, std::string description, Time time) {
   return {fmt::format("{}_us", name), "us", std::move(description),
           time == kNever ? NAN : in_microseconds(time)};
@@ -29,8 +14,9 @@ JobFigure JobFigure::of_time(std::string_view name, std::string description, Tim
 
 void Job::declare(const Parameters& parameters, std::string_view kind) {
   key_prefix_ = parameters.key("");
-  name_ = kind;
-  parameters.add("name", name_, "What results call the job");
+  std::optional<std::string> name;
+  parameters.add("name", name, "What results call the job; by default, its kind");
+  name_ = name.value_or(std::string(kind));
   parameters.add("start", start_, "When the job starts", {.most = 1'000'000_s});
   parameters.add("repeat", repeat_, "Rounds; a rank starts the next when it has finished one",
                  {1, 10'000});

@@ -7,7 +7,8 @@
 #include <vector>
 
 #include "models/analytic/link_model.hpp"
-#include "models/cluster/placed_job.hpp"
+#include "models/finding.hpp"
+#include "models/placed_job.hpp"
 #include "models/workloads/placement.hpp"
 #include "sim/random.hpp"
 #include "sim/registry.hpp"
@@ -45,6 +46,17 @@ struct JobFigure {
 struct TrafficPart {
   std::string name;
   std::vector<FlowDemand> flows;
+};
+
+// Which of the host's costs of collectives can change a job's time.
+struct HostCosts {
+  bool launch = false;
+  bool channel_rate = false;
+
+  void operator|=(HostCosts other) {
+    launch |= other.launch;
+    channel_rate |= other.channel_rate;
+  }
 };
 
 class Job : public PlacedJob {
@@ -87,11 +99,16 @@ class Job : public PlacedJob {
     return {};
   }
 
+  virtual HostCosts host_costs() const { return {.launch = true, .channel_rate = true}; }
+
   // By default, one part with every flow.
   virtual std::vector<TrafficPart> traffic() const;
 
   // What was repaired or ignored in its files, in whole sentences.
   virtual std::vector<std::string> notes() const { return {}; }
+
+  // What is implausible about it, though it can run.
+  virtual std::vector<Finding> warnings() const { return {}; }
 
   // Files that it reads but that no key names. Known once it is declared.
   virtual std::vector<std::string> companion_files() const { return {}; }

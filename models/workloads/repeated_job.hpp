@@ -14,8 +14,6 @@ class RepeatedJob final : public PlacedJob {
 
   int traffic_class() const override { return job_->traffic_class(); }
 
-  bool may_run_collectives() const override { return job_->may_run_collectives(); }
-
   std::unique_ptr<RankProgram> program(RankId rank) const override;
   void for_each_flow(const std::function<void(const FlowDemand&)>& visit) const override;
 

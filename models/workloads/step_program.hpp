@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "models/host/rank_program.hpp"
+#include "models/rank_program.hpp"
 #include "models/workloads/steps.hpp"
 #include "sim/flat_map.hpp"
 

@@ -42,7 +42,7 @@ def test_series_add_up_to_the_counters_of_their_ports(two_jobs):
 def test_what_the_file_lacks_is_named(two_jobs):
     with pytest.raises(ValueError, match="no series queue, only .*queue_bytes"):
         two_jobs.series("queue")
-    with pytest.raises(ValueError, match="no series of port 999; raise trace.ports"):
+    with pytest.raises(ValueError, match="999 is not a row number of `ports`"):
         two_jobs.series("queue_bytes", [999])
     with pytest.raises(ValueError, match="no table events/packets, only .*events/pfc"):
         two_jobs.table("events/packets")

@@ -1,5 +1,6 @@
 #include "experiments/config/experiment_file.hpp"
 
+#include "experiments/config/resolved_config.hpp"
 #include "sim/parameters.hpp"
 #include "tests/support/catch.hpp"
 

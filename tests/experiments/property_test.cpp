@@ -141,7 +141,7 @@ void check_properties(int seed, bool faulty) {
     REQUIRE(flow.delivered == flow.size);
     delivered += flow.delivered;
   }
-  CHECK(delivered == experiment.payload());
+  CHECK(delivered == experiment.traffic().payload);
   for (const JobResult& job : result.jobs) CHECK(job.time >= job.estimate.lower_bound);
   if (!faulty && experiment.config().cluster.switches.lossless()) CHECK(result.counters.drops == 0);
 

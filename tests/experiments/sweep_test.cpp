@@ -3,9 +3,9 @@
 
 #include "experiments/run/experiment.hpp"
 #include "experiments/sweep/journal.hpp"
-#include "experiments/sweep/parallel.hpp"
 #include "experiments/sweep/plan.hpp"
 #include "experiments/sweep/statistics.hpp"
+#include "sim/parallel.hpp"
 #include "tests/support/built_fabric.hpp"
 #include "tests/support/catch.hpp"
 
@@ -31,7 +31,7 @@ std::string values_of(const std::string& line) {
   const SweepPlan plan = plan_of(line);
   std::string values;
   for (std::size_t point = 0; point < plan.size(); ++point) {
-    values += typed_text(plan.values(point)[0]) + " ";
+    values += bare_text(plan.values(point)[0]) + " ";
   }
   return values;
 }

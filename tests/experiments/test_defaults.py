@@ -49,3 +49,33 @@ def test_one_more_line_chooses_another_transport(fabricsim, choice):
         assert fabricsim.json("check", experiment, set=settings)["findings"] == [], settings
         job = fabricsim.json("run", experiment, "--no-output", set=settings)["jobs"][0]
         assert job["ratio"] < 3, settings
+
+
+def test_a_link_that_is_down_from_the_start_is_routed_round(fabricsim):
+    experiment = minimal(fabricsim, "leaf_spine")
+    fault = ["fault.0.kind=link_down", "fault.0.link=[leaf0, spine1]"]
+    assert fabricsim.json("check", experiment, set=fault)["findings"] == []
+    summary = fabricsim.json("run", experiment, "--no-output", set=fault)
+    assert summary["counters"]["drops"] == 0 and summary["jobs"][0]["ratio"] < 1.5
+
+
+@pytest.mark.parametrize(
+    ("settings", "kind"),
+    [
+        (["topology.loss=1e-4"], "long_timeout"),
+        (["topology.loss=1e-4", "routing.load_balancing=spray"], "long_timeout"),
+        (["job.0.kind=training", "job.0.size=", "job.0.model=llama3_405b"], "gpu_memory"),
+        (
+            [
+                "job.0.kind=training",
+                "job.0.size=",
+                "job.0.model=gpt_13b",
+                "job.0.tensor_parallel=8",
+            ],
+            "tensor_over_network",
+        ),
+    ],
+)
+def test_a_default_that_may_surprise_is_announced(fabricsim, settings, kind):
+    findings = fabricsim.json("check", minimal(fabricsim, "leaf_spine"), set=settings)["findings"]
+    assert [finding["kind"] for finding in findings] == [kind]

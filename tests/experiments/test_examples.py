@@ -26,6 +26,11 @@ def test_an_example_runs_and_its_resolved_config_repeats_it(fabricsim, example):
         assert len(fabricsim.json("sweep", example)["points"]) > 1
 
 
+def test_each_example_is_listed_with_a_whole_sentence(fabricsim):
+    lines = fabricsim("example").stdout.splitlines()
+    assert len(lines) == len(EXAMPLES) and all(line.endswith((".", "?")) for line in lines)
+
+
 def test_the_reference_page_is_current(fabricsim):
     page = (fabricsim.root / "docs/config.md").read_text()
     assert page == fabricsim("reference").stdout, "run: ./dev run reference > docs/config.md"

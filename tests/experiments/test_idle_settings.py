@@ -4,6 +4,11 @@ import pytest
 
 STAR = '[topology]\nkind = "star"\nhosts = 8\n[[job]]\nkind = "incast"\nsize = "1MiB"\n'
 HPCC = "transport.congestion_control=hpcc"
+ALL_TO_ALL = ["job.0.kind=collective", "job.0.operation=all_to_all"]
+HALO = ["job.0.size=", "job.0.kind=stencil", "job.0.reduction=none"]
+INFERENCE = ["job.0.size=", "job.0.kind=inference", "job.0.model=gpt_13b", "job.0.rate=9"]
+ONE_SERVER = ["topology.gpus_per_server=8"]
+TWO_HOSTS_APART = ["topology.gpus_per_server=4", "job.0.hosts=[0,4]"]
 
 
 def idle_keys(fabricsim, text, settings):
@@ -17,6 +22,14 @@ def idle_keys(fabricsim, text, settings):
         ("host.scale_up_latency=9us", []),
         ("host.launch_latency=90us", []),
         ("host.channel_rate=1Gbps", []),
+        ("host.channel_rate=1Gbps", ALL_TO_ALL),
+        ("host.launch_latency=90us", HALO),
+        ("host.launch_latency=90us", [*INFERENCE, "job.0.requests=1", "job.0.prompt_tokens=8"]),
+        ("host.scale_up_latency=9us", TWO_HOSTS_APART),
+        ("host.send_latency=9us", ONE_SERVER),
+        ("switch.latency=9us", ONE_SERVER),
+        ("dcqcn.g=0.5", ONE_SERVER),
+        ("routing.salted=false", []),
         ("ecn.kmin=1KB", [HPCC]),
         ("ecn.kmax=2MB", [HPCC]),
         ("ecn.pmax=0.9", [HPCC]),
@@ -38,3 +51,14 @@ def test_settings_in_use_are_not_reported(fabricsim):
     settings = ["host.launch_latency=90us", "host.channel_rate=1Gbps", "ecn.kmin=1KB"]
     assert idle_keys(fabricsim, collective, settings) == []
     assert idle_keys(fabricsim, STAR, ["transport.protocol=uec", "ecn.pmax=0.9"]) == []
+    assert idle_keys(fabricsim, STAR, [*HALO[:2], "host.launch_latency=90us"]) == []
+
+
+def test_other_commands_say_what_they_leave_out(fabricsim):
+    experiment = fabricsim.write("run.toml", STAR)
+    fault = ["fault.0.kind=straggler", "fault.0.host=1", "fault.0.delay=1us"]
+    for command in ("topology", "traffic"):
+        assert "fault.0.kind has no effect" in fabricsim(command, experiment, set=fault).stderr
+    settings = ["job.0.kind=collective", "trace.messages=true", "pfc.headroom=20KB"]
+    said = fabricsim("compare", experiment, "--sizes=1KB", set=settings).stderr
+    assert "trace.messages has no effect" in said and "headroom is too small" in said

@@ -122,7 +122,9 @@ def test_ctrl_c_writes_the_rows_so_far(fabricsim, experiment):
 def test_a_point_is_reused_only_if_nothing_changed(fabricsim, incast):
     def reused(*settings):
         flows = ["job.0.kind=flows", "job.0.size=", "job.0.path=flows.csv", "sweep.seed=[1,2]"]
-        return fabricsim("sweep", incast, "-o", "out", set=[*flows, *settings]).stderr
+        return fabricsim("sweep", incast, "-o", "out", set=[*flows, *settings]).stderr.partition(
+            "note:"
+        )[0]
 
     fabricsim.write("flows.csv", "src,dst,size\n0,1,1000\n")
     assert reused() == ""
@@ -169,3 +171,36 @@ def test_more_bandwidth_ranks_higher(fabricsim, incast):
     settings = ["job.0.kind=collective", "sweep.topology.link_rate=[100Gbps, 400Gbps, 200Gbps]"]
     best = fabricsim.json("sweep", incast, "--best=busbw_GBps", "--top=2", set=settings)["best"]
     assert [row["parameters"]["topology.link_rate"] for row in best] == ["400Gbps", "200Gbps"]
+
+
+def test_a_table_that_would_lose_results_is_kept(fabricsim, incast):
+    def sweep(sizes):
+        return fabricsim("sweep", incast, "-o", "out", set=[f"sweep.job.0.size={sizes}"]).stderr
+
+    sweep("[1KB,2KB]")
+    assert "kept" not in sweep("[1KB,2KB,3KB]")
+    earlier = {end: (fabricsim.folder / f"out/sweep.{end}").read_bytes() for end in ("csv", "h5")}
+    assert "kept as out/sweep.1.csv" in sweep("[3KB,4KB]")
+    for end, contents in earlier.items():
+        assert (fabricsim.folder / f"out/sweep.1.{end}").read_bytes() == contents
+    assert [row["job.0.size"] for row in rows(fabricsim, "out")] == ["3KB", "4KB"]
+
+
+def test_a_job_s_figure_gives_way_to_a_column_of_the_same_name(fabricsim, incast):
+    job = ["job.0.kind=background", "job.0.load=0.5", "job.0.duration=100us"]
+    fabricsim("sweep", incast, "-o", "out", set=[*job, "sweep.slowdown=[true]"])
+    (row,) = rows(fabricsim, "out")
+    assert row["p99_fct_us"] == row["job.0.p99_fct_us"] != ""
+    assert (row["slowdown"], row["job.0.slowdown"]) == ("true", "1")
+
+
+def test_unsafe_points_are_named_before_and_after(fabricsim, incast):
+    done = fabricsim("sweep", incast, "-o", "out", set=["sweep.pfc.headroom=[200KB,100KB,90KB]"])
+    assert "(At pfc.headroom=100KB.)" in " ".join(done.stderr.split())
+    assert ["headroom" in row["warnings"] for row in rows(fabricsim, "out")] == [False, True, True]
+
+
+def test_fabrics_rank_by_price(fabricsim, incast):
+    settings = ["cost.optic=0", "cost.cable=0", "sweep.cost.switch_port=[200,100]"]
+    best = fabricsim.json("sweep", incast, "--best", "cost_usd", set=settings)["best"]
+    assert [setting["mean"] for setting in best] == [900, 1800]

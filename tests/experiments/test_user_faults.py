@@ -1,5 +1,7 @@
 """What goes wrong for the users of other simulators, where no model's own tests rule it out."""
 
+import os
+import pty
 import resource
 import signal
 import time
@@ -50,6 +52,10 @@ def test_a_link_rate_without_ecn_thresholds_is_named(fabricsim, incast):
     assert "400Gbps links" in fabricsim.refusal("run", incast, set=["ecn.kmin=[[100G, 400KB]]"])
 
 
+def cap_memory():
+    resource.setrlimit(resource.RLIMIT_AS, (512 << 20, 512 << 20))
+
+
 @pytest.mark.parametrize(
     "settings",
     [
@@ -61,10 +67,23 @@ def test_a_link_rate_without_ecn_thresholds_is_named(fabricsim, incast):
     ],
 )
 def test_oversized_input_is_refused_within_a_cap_on_memory(fabricsim, incast, settings):
-    def cap():
-        resource.setrlimit(resource.RLIMIT_AS, (512 << 20, 512 << 20))
+    assert fabricsim.refusal("run", incast, set=settings, preexec_fn=cap_memory)
 
-    assert fabricsim.refusal("run", incast, set=settings, preexec_fn=cap)
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        None,
+        ["topology.hosts=", "topology.kind=file", "topology.format=hpcc", "topology.path=huge"],
+        ["job.0.size=", "job.0.kind=flows", "job.0.path=huge"],
+        ["job.0.size=", "job.0.kind=trace", "job.0.format=chakra", "job.0.path=huge"],
+    ],
+)
+def test_so_is_an_oversized_file(fabricsim, incast, settings):
+    os.truncate(fabricsim.write("huge", ""), 2**31)
+    experiment = incast if settings else "huge"
+    refusal = fabricsim.refusal("run", experiment, set=settings or [], preexec_fn=cap_memory)
+    assert "must be under 2 GiB" in refusal
 
 
 def fingerprint_in(path):
@@ -78,9 +97,9 @@ def test_runs_into_one_folder_keep_each_other_s_results(fabricsim, incast):
     assert len({fingerprint_in(path) for path in (fabricsim.folder / "results").iterdir()}) == 2
 
 
-def has_bytes(path):
+def is_writing(folder):
     try:
-        return path.stat().st_size > 0
+        return any(path.stat().st_size > 0 for path in folder.glob("*.part"))
     except FileNotFoundError:
         return False
 
@@ -95,8 +114,70 @@ def test_a_kill_during_writing_leaves_the_earlier_file(fabricsim, incast):
     ]
     run = fabricsim.start("run", incast, "-o", "out.h5", set=long_series)
     deadline = time.monotonic() + 60
-    while not has_bytes(fabricsim.folder / f"out.h5.{run.pid}.part"):
+    while not is_writing(fabricsim.folder):
         assert run.poll() is None and time.monotonic() < deadline
     run.send_signal(signal.SIGKILL)
     assert run.wait() == -signal.SIGKILL
     assert fingerprint_in(fabricsim.folder / "out.h5") == earlier
+
+
+@pytest.mark.parametrize("command", [["sweep", "-o", "."], ["compare", "-o", "table.h5"]])
+def test_a_full_disk_leaves_an_earlier_table(fabricsim, incast, command):
+    def fill_disk():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (8000, 8000))
+
+    def tables():
+        return {path: path.read_bytes() for path in fabricsim.folder.glob("*.[ch]*")}
+
+    settings = ["job.0.kind=collective", "job.0.size=2KB", "sweep.seed=[1]"]
+    fabricsim(*command, incast, set=settings)
+    earlier = tables()
+    fabricsim(*command, incast, set=[*settings, "sweep.seed=[1,2]"], status=1, preexec_fn=fill_disk)
+    assert tables() == earlier != {}
+    assert not list(fabricsim.folder.glob("*.part"))
+
+
+def test_a_slip_after_o_replaces_no_other_kind_of_file(fabricsim, incast):
+    fabricsim.write("notes.txt", "my notes")
+    fabricsim("sweep", incast, "-o", "grid", set=["sweep.seed=[1]"])
+    for name in ("notes.txt", "grid/sweep.h5"):
+        earlier = (fabricsim.folder / name).read_bytes()
+        assert "is not a result of 'fabricsim run'" in fabricsim.refusal("run", incast, "-o", name)
+        assert (fabricsim.folder / name).read_bytes() == earlier
+    for _ in range(2):
+        fabricsim("run", incast, "-o", "any.name")
+
+
+@pytest.mark.parametrize("algorithm", ["ring", "tree", "halving_doubling"])
+def test_a_collective_completes_over_links_of_unequal_delay(fabricsim, incast, algorithm):
+    links = "".join(f"{host} 7 400Gbps {10**host}ns 0\n" for host in range(7))
+    fabricsim.write("links.txt", "8 1 7\n7\n" + links)
+    fabric = ["topology.hosts=", "topology.kind=file", "topology.format=hpcc"]
+    job = ["job.0.kind=collective", f"job.0.algorithm={algorithm}"]
+    summary = fabricsim.json("run", incast, set=[*fabric, "topology.path=links.txt", *job])
+    assert summary["counters"]["drops"] == 0
+    assert summary["completion_time_us"] > 2000  # the farthest host is 1 ms away
+
+
+def test_a_long_run_shows_its_progress(fabricsim, incast):
+    terminal, stderr = pty.openpty()
+    with fabricsim.start("run", incast, set=["job.0.size=16TiB"], stderr=stderr) as run:
+        os.close(stderr)
+        shown = os.read(terminal, 1000)
+        run.terminate()
+    os.close(terminal)
+    assert b"%" in shown and b"simulated" in shown
+
+
+@pytest.mark.parametrize(
+    ("setting", "hint"),
+    [
+        ("topology.radix=8", "only if `topology.kind` is clos, rail_optimized or rail_only"),
+        ("job.0.algorithm=ring", "only if `job.kind` is collective"),
+        ("faults.0.kind=link_down", "write [[fault]]"),
+        ("transport.protocol=ib", "nearest: 'infiniband'"),
+    ],
+)
+def test_a_key_in_the_wrong_place_gets_a_hint(fabricsim, incast, setting, hint):
+    assert hint in fabricsim.refusal("check", incast, set=[setting])

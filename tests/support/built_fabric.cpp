@@ -39,8 +39,13 @@ BuiltFabric::BuiltFabric(const std::string& line) {
   routes = settings.build_routes(fabric);
 }
 
-ScratchFile::ScratchFile(const std::string& text) : path("/tmp/fabricsim-test-XXXXXX") {
+static std::string new_scratch_path() {
+  std::string path = "/tmp/fabricsim-test-XXXXXX";
   close(mkstemp(path.data()));
+  return path;
+}
+
+ScratchFile::ScratchFile(const std::string& text) : path(new_scratch_path()) {
   std::ofstream(path, std::ios::binary) << text;
 }
 

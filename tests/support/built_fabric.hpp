@@ -23,7 +23,7 @@ struct ScratchFile {
   ScratchFile(const ScratchFile&) = delete;
   ~ScratchFile();
 
-  std::string path;
+  const std::string path;
 };
 
 }  // namespace fabricsim

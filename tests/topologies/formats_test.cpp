@@ -23,21 +23,6 @@ std::vector<std::string> wiring(const Fabric& fabric) {
   return ports;
 }
 
-TEST_CASE("A text file is read by lines or words, however it was saved", "[topo]") {
-  const std::string end = GENERATE("\n", "\r\n", "\r");
-  const ScratchFile scratch("\xEF\xBB\xBF 7\t1e3 a b " + end + end + "2.5" + end + "x");
-  TextFile file(scratch.path);
-  CHECK(file.integer("one") == 7);
-  CHECK(file.integer("two") == 1000);
-  CHECK(file.next_line() == "a b");
-  CHECK_THROWS_WITH(file.integer("three"), says(":3: three must be a whole number, not '2.5'"));
-  CHECK_THROWS_WITH(file.real("four"), says(":4: four must be a number"));
-  CHECK_THROWS_WITH(file.word("five"), says(":4: the file ends before five"));
-  CHECK_THROWS_WITH(file.to_real("inf", "six"), says("six"));
-  CHECK_THROWS_WITH(file.to_integer("-1", "seven"), says("at least 0"));
-  CHECK_THROWS_WITH(TextFile(scratch.path + ".absent"), says("cannot be read"));
-}
-
 TEST_CASE("An HPCC topology keeps its numbers and its parallel links", "[topo]") {
   const BuiltFabric built = read("hpcc",
                                  "4 2 4\n0 2\n1 0 100Gbps 0.001ms 0\n3 2 25Gbps 500ns 0.001\n"
@@ -73,7 +58,7 @@ TEST_CASE("SimAI's NVSwitches become the servers' scale-up switch", "[topo]") {
   CHECK(fabric.scale_up.value_or(ScaleUp()).delay == 50_ns);
   CHECK_THROWS_WITH(servers("3 4 400Gbps 25ns 0"), says(":12: this NVSwitch would join two"));
   CHECK_THROWS_WITH(servers("3 6 100Gbps 25ns 0"), says("GPU 3 has 500Gbps"));
-  CHECK_THROWS_WITH(servers(""), says("ends before the first node of link 10"));
+  CHECK_THROWS_WITH(servers(""), says("ends before link 10"));
 }
 
 TEST_CASE("An htsim topology is the fat-tree that its tiers describe", "[topo]") {
@@ -113,8 +98,8 @@ TEST_CASE("No route passes through a host", "[topo]") {
 
 TEST_CASE("A bad HPCC topology is refused at its line", "[topo]") {
   const auto [links, message] = GENERATE(table<std::string, std::string>({
-      {"", ":3: the file ends before the first node of link 2 of 2"},
-      {"1 3 100Gbps 1us 0", ":4: the second node of link 2 of 2 must be from 0 to 2"},
+      {"", ":3: the file ends before link 2 of 2"},
+      {"1 3 100Gbps 1us 0", ":4: a link's node must be from 0 to 2"},
       {"1 2 100 1us 0", ":4: "},
       {"1 2 0Gbps 1us 0", ":4: a link's rate must be from"},
       {"1 2 100Gbps 1us 1.5", ":4: a link's loss rate must be"},

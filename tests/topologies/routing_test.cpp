@@ -6,7 +6,7 @@
 #include "tests/support/built_fabric.hpp"
 #include "tests/support/catch.hpp"
 #include "topologies/buffer_cycles.hpp"
-#include "topologies/path_planner.hpp"
+#include "topologies/routing/path_planner.hpp"
 
 namespace fabricsim {
 namespace {

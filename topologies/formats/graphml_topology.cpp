@@ -25,10 +25,12 @@ class GraphmlDocument {
     const auto parsed = xml_.load_buffer(std::to_address(text.begin()), text.size(),
                                          pugi::parse_default | pugi::parse_embed_pcdata);
     if (!parsed)
-      throw error(parsed.offset, fmt::format("this is not XML: {}", parsed.description()));
-    if (!graph().child("edge")) throw error(0, "this is not GraphML, or its graph has no <edge>");
+      throw file_.error_at_offset(parsed.offset,
+                                  fmt::format("this is not XML: {}", parsed.description()));
+    if (!graph().child("edge"))
+      throw file_.error_at_offset(0, "this is not GraphML, or its graph has no <edge>");
     if (const Element second = graph().next_sibling("graph")) {
-      throw error(second.offset_debug(), "this is a second <graph>; keep one");
+      throw file_.error_at_offset(second.offset_debug(), "this is a second <graph>; keep one");
     }
     for (const Element key : xml_.child("graphml").children("key")) {
       keys_.emplace(lower_case(trimmed(key.attribute("attr.name").value())), key);
@@ -65,16 +67,12 @@ class GraphmlDocument {
     try {
       step();
     } catch (const InputError& problem) {
-      throw error(element.offset_debug(), fmt::format("<{}>: {}", element.name(), problem.what()));
+      throw file_.error_at_offset(element.offset_debug(),
+                                  fmt::format("<{}>: {}", element.name(), problem.what()));
     }
   }
 
  private:
-  InputError error(std::ptrdiff_t offset, std::string_view cause) const {
-    const auto line = 1 + std::ranges::count(file_.text().substr(0, offset), '\n');
-    return InputError(fmt::format("{}:{}: {}", file_.path(), line, cause));
-  }
-
   const TextFile& file_;
   pugi::xml_document xml_;
   std::multimap<std::string, Element, std::less<>> keys_;

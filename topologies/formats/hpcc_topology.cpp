@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "sim/model.hpp"
-#include "topologies/formats/link_checks.hpp"
+#include "topologies/formats/edge_list.hpp"
 #include "topologies/formats/topology_format.hpp"
 
 namespace fabricsim {
@@ -11,24 +11,24 @@ class HpccTopology final : public TopologyFormat {
  public:
   // Like HPCC's own reader, this ignores whatever follows the counted links.
   Graph read(TextFile& file) const override {
-    const std::int64_t nodes = file.integer("the number of nodes", 2, 2 * kMostHosts);
-    const std::int64_t switches = file.integer(
+    EdgeList list(file);
+    const std::int64_t nodes = list.integer("the number of nodes", 2, 2 * kMostHosts);
+    const std::int64_t switches = list.integer(
         "the number of switches", std::max<std::int64_t>(1, nodes - kMostHosts), nodes - 1);
-    const std::int64_t links = file.integer("the number of links", 1, kMostLinks);
+    const std::int64_t links = list.integer("the number of links", 1, kMostLinks);
 
     Graph graph("");
     graph.add_nodes(nodes, 0);
     for (std::int64_t count = 1; count <= switches; ++count) {
-      Node& node = graph[file.integer(fmt::format("the id of switch {} of {}", count, switches), 0,
+      Node& node = graph[list.integer(fmt::format("the id of switch {} of {}", count, switches), 0,
                                       nodes - 1)];
       if (node.tier != 0) throw file.error(fmt::format("switch {} is listed twice", node.number));
       node.tier = 1;
     }
     for (std::int64_t count = 1; count <= links; ++count) {
-      const LinkRecord record(file, nodes, count, links);
-      record.add_to(graph, record.one, record.other);
+      list.connect(graph, list.next_edge(count, links, nodes));
     }
-    note_uncounted_lines(file, graph);
+    graph.notes = list.notes_on_rest();
     return graph;
   }
 };

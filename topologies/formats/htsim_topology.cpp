@@ -37,8 +37,8 @@ class TopoBlock {
   }
 
   InputError error(const std::string& keyword, std::string_view problem) const {
-    return InputError(
-        fmt::format("{}:{}: {} {}", file_->path(), settings_.at(keyword).line, keyword, problem));
+    return error_at(file_->path(), settings_.at(keyword).line,
+                    fmt::format("{} {}", keyword, problem));
   }
 
   // The setting's value over `divisor`, which `what` names.

@@ -39,30 +39,4 @@ void add_checked_link(Graph& graph, NodeId one, NodeId other, Link link) {
   graph.connect(one, other, link);
 }
 
-LinkRecord::LinkRecord(TextFile& from, std::int64_t nodes, std::int64_t count, std::int64_t links)
-    : file(&from) {
-  const std::string name = fmt::format("link {} of {}", count, links);
-  one = static_cast<NodeId>(from.integer("the first node of " + name, 0, nodes - 1));
-  other = static_cast<NodeId>(from.integer("the second node of " + name, 0, nodes - 1));
-  link.rate = from.parsed(parse_link_rate, from.word("the rate of " + name));
-  link.delay = from.parsed(parse_link_delay, from.word("the delay of " + name));
-  link.loss = from.real("the loss rate of " + name);
-}
-
-void LinkRecord::add_to(Graph& graph, NodeId one_vertex, NodeId other_vertex) const {
-  try {
-    add_checked_link(graph, one_vertex, other_vertex, link);
-  } catch (const InputError& problem) {
-    throw file->error(problem.what());
-  }
-}
-
-void note_uncounted_lines(TextFile& file, Graph& graph) {
-  std::int64_t lines = 0;
-  while (file.next_line()) ++lines;
-  if (lines == 0) return;
-  graph.notes.push_back(fmt::format(
-      "{}: lines after the links that the header counts, ignored: {}.", file.path(), lines));
-}
-
 }  // namespace fabricsim

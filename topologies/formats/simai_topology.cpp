@@ -5,7 +5,7 @@
 #include "sim/model.hpp"
 #include "sim/quantity_text.hpp"
 #include "sim/text.hpp"
-#include "topologies/formats/link_checks.hpp"
+#include "topologies/formats/edge_list.hpp"
 #include "topologies/formats/topology_format.hpp"
 
 namespace fabricsim {
@@ -13,17 +13,17 @@ namespace {
 
 class SimaiReader {
  public:
-  explicit SimaiReader(TextFile& file) : file_(file), graph_("") {}
+  explicit SimaiReader(TextFile& file) : file_(file), list_(file), graph_("") {}
 
   Graph read() {
-    const std::int64_t nodes = file_.integer("the number of nodes", 2, 2 * kMostHosts);
-    const std::int64_t per_server = file_.integer("the number of GPUs in a server", 1, 4096);
-    const std::int64_t nvswitches = file_.integer("the number of NVSwitches", 0, nodes - 2);
+    const std::int64_t nodes = list_.integer("the number of nodes", 2, 2 * kMostHosts);
+    const std::int64_t per_server = list_.integer("the number of GPUs in a server", 1, 4096);
+    const std::int64_t nvswitches = list_.integer("the number of NVSwitches", 0, nodes - 2);
     const std::int64_t others = nodes - nvswitches;
-    const std::int64_t switches = file_.integer(
+    const std::int64_t switches = list_.integer(
         "the number of switches", std::max<std::int64_t>(1, others - kMostHosts), others - 1);
-    const std::int64_t links = file_.integer("the number of links", 1, kMostLinks);
-    const std::string gpu_type = lower_case(file_.word("the GPU type"));
+    const std::int64_t links = list_.integer("the number of links", 1, kMostLinks);
+    const std::string gpu_type = lower_case(list_.word("the GPU type"));
     if (parse_number<double>(gpu_type)) {
       throw file_.error("the header must end with a GPU type, such as A100");
     }
@@ -37,7 +37,7 @@ class SimaiReader {
     read_ids(nvswitches, "NVSwitch", Kind::kNvSwitch);
     read_ids(switches, "switch", Kind::kSwitch);
     add_vertices();
-    for (std::int64_t count = 1; count <= links; ++count) add({file_, nodes, count, links});
+    for (std::int64_t count = 1; count <= links; ++count) add(list_.next_edge(count, links, nodes));
     add_scale_up(gpu_type);
     note_what_was_ignored();
     return graph_;
@@ -55,7 +55,7 @@ class SimaiReader {
 
   void read_ids(std::int64_t count, std::string_view what, Kind kind) {
     for (std::int64_t i = 1; i <= count; ++i) {
-      const std::int64_t id = file_.integer(fmt::format("the id of {} {} of {}", what, i, count), 0,
+      const std::int64_t id = list_.integer(fmt::format("the id of {} {} of {}", what, i, count), 0,
                                             std::ssize(nodes_) - 1);
       if (nodes_[id].kind != Kind::kGpu) {
         throw file_.error(fmt::format("node {} is listed twice", id));
@@ -75,12 +75,12 @@ class SimaiReader {
     }
   }
 
-  void add(const LinkRecord& record) {
-    FileNode* gpu = &nodes_[record.one];
-    FileNode* nvswitch = &nodes_[record.other];
+  void add(const EdgeList::Edge& edge) {
+    FileNode* gpu = &nodes_[edge.one];
+    FileNode* nvswitch = &nodes_[edge.other];
     if (gpu->kind == Kind::kNvSwitch) std::swap(gpu, nvswitch);
     if (nvswitch->kind != Kind::kNvSwitch) {
-      record.add_to(graph_, gpu->vertex, nvswitch->vertex);
+      list_.connect(graph_, {gpu->vertex, nvswitch->vertex, edge.link});
       return;
     }
     if (gpu->kind != Kind::kGpu) throw file_.error("an NVSwitch can be linked only to GPUs");
@@ -88,16 +88,16 @@ class SimaiReader {
       throw file_.error(
           "this NVSwitch would join two servers; raise the header's GPUs in a server");
     }
-    if (nvlink_delay_ && nvlink_delay_ != record.link.delay) {
+    if (nvlink_delay_ && nvlink_delay_ != edge.link.delay) {
       throw file_.error(
           fmt::format("all links to NVSwitches must have one delay, and earlier ones "
                       "have {}",
                       exact_text(*nvlink_delay_)));
     }
     nvswitch->server = gpu->server;
-    nvlink_delay_ = record.link.delay;
-    gpu->scale_up_rate += record.link.rate;
-    lossy_nvlinks_ += record.link.loss != 0 ? 1 : 0;
+    nvlink_delay_ = edge.link.delay;
+    gpu->scale_up_rate += edge.link.rate;
+    lossy_nvlinks_ += edge.link.loss != 0 ? 1 : 0;
   }
 
   // The name chooses the host stack's rates, which the file does not give.
@@ -122,7 +122,7 @@ class SimaiReader {
   }
 
   void note_what_was_ignored() {
-    note_uncounted_lines(file_, graph_);
+    graph_.notes = list_.notes_on_rest();
     if (lossy_nvlinks_ > 0) {
       graph_.notes.push_back(fmt::format("{}: loss rates of links to NVSwitches, ignored: {}.",
                                          file_.path(), lossy_nvlinks_));
@@ -130,6 +130,7 @@ class SimaiReader {
   }
 
   TextFile& file_;
+  EdgeList list_;
   Graph graph_;
   std::vector<FileNode> nodes_;
   std::optional<Time> nvlink_delay_;

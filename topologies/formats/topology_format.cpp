@@ -7,17 +7,4 @@ void TopologyFormat::declare(const Parameters& parameters) {
   parameters.forbid("link_delay", "when the file gives every link's delay");
 }
 
-constexpr Registration<TopologyFormat> kFormats[] = {
-    {"hpcc", "The edge list of HPCC's ns-3 model", create<TopologyFormat, class HpccTopology>},
-    {"simai", "SimAI's edge list, with its NVSwitches",
-     create<TopologyFormat, class SimaiTopology>},
-    {"htsim", "The tiers of an htsim fat-tree", create<TopologyFormat, class HtsimTopology>},
-    {"graphml", "GraphML, as graph libraries write it",
-     create<TopologyFormat, class GraphmlTopology>},
-};
-
-Registry<TopologyFormat> built_in_topology_formats() {
-  return {std::begin(kFormats), std::end(kFormats)};
-}
-
 }  // namespace fabricsim

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "sim/model.hpp"
+#include "sim/text.hpp"
 #include "topologies/graph.hpp"
 #include "topologies/routing/torus_routes.hpp"
 #include "topologies/topology.hpp"
@@ -20,10 +21,7 @@ class Torus final : public Topology {
 
   Graph generate(int /*gpus_per_server*/) const override {
     const NodeId switches = count_switches();
-    Graph graph("torus");
-    for (const int size : dimensions_) {
-      graph.description += fmt::format("{} {}", graph.description == "torus" ? "," : " x", size);
-    }
+    Graph graph("torus, " + grid_text(dimensions_));
     graph.add_nodes(switches, 1);
     for (NodeId at = 0; at < switches; ++at) graph.add_hosts(at, hosts_per_switch_, link_);
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "topologies/path_planner.hpp"
+#include "topologies/routing/path_planner.hpp"
 
 namespace fabricsim {
 

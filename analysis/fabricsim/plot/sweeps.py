@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from fabricsim.plot import style
-from fabricsim.sweeps import DEFAULT_FIGURE, Sweep, setting_numbers
+from fabricsim.sweeps import DEFAULT_FIGURE, Sweep, setting_numbers, tied_to, varying
 from fabricsim.units import number
 
 Where = Mapping[str, object]
@@ -171,23 +171,12 @@ def _categories(sweep: Sweep, settings: pd.DataFrame, key: str) -> tuple[pd.Seri
     return places.sort_index(), _labels(ordered[~places.duplicated()], keys), ", ".join(keys)
 
 
-def varying(sweep: Sweep, settings: pd.DataFrame) -> list[str]:
-    return [key for key in sweep.parameters if settings[key].nunique(dropna=False) > 1]
-
-
-def tied_to(sweep: Sweep, settings: pd.DataFrame, keys: list[str]) -> list[str]:
-    """The other parameters that move with those, as ecn.kmax may with ecn.kmin."""
-    count = len(settings.drop_duplicates(keys))
-    others = [key for key in varying(sweep, settings) if key not in keys]
-    return [key for key in others if len(settings.drop_duplicates([*keys, key])) == count]
-
-
 def _scaled_settings(sweep: Sweep, figure: str, where: Where | None) -> tuple[pd.DataFrame, str]:
     settings = sweep.settings(figure)
     for key, value in (where or {}).items():
-        column = key if isinstance(value, str) else sweep.number_column(key)
-        values = settings[column]
-        chosen = values.isna() if pd.isna(value) else values.isin([value, str(value).lower()])
+        numbers, written = settings[sweep.number_column(key)], settings[key].astype(str)
+        chosen = numbers.isna() if pd.isna(value) else numbers.isin([value])
+        chosen |= written.str.lower() == str(value).lower()
         if not chosen.any():
             known = ", ".join(map(_text, settings[key].unique()))
             raise ValueError(f"no setting has {key} = {value}; choose from {known}")

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from fabricsim.files import PathLike, attribute, load_comparison, open_result, result_file
+from fabricsim.comparisons import load_comparison
+from fabricsim.files import PathLike, attribute, open_result, result_file
 from fabricsim.report.comparison_page import comparison_page
 from fabricsim.report.run_page import run_page
 from fabricsim.report.sweep_page import sweep_page

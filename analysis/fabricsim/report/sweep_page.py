@@ -5,9 +5,8 @@ from functools import partial
 import pandas as pd
 
 from fabricsim import plot
-from fabricsim.plot.sweeps import tied_to, varying
 from fabricsim.report.page import Finding, Page
-from fabricsim.sweeps import Sweep
+from fabricsim.sweeps import Sweep, tied_to, varying
 from fabricsim.units import counted, number, quantity
 
 MOST_PLOTS = 6
@@ -21,7 +20,10 @@ def sweep_page(sweep: Sweep, figure: str) -> Page:
         subtitle=f"A sweep over {', '.join(sweep.parameters) or 'seeds'}, ranked by {figure}",
         config=sweep.config,
         footer=f"fabricsim {sweep.version}. The experiment is that of the first point.",
-        findings=_failures(sweep) + _verdict(sweep, best, figure) + _causes(sweep),
+        findings=_failures(sweep)
+        + _verdict(sweep, best, figure)
+        + _warnings(sweep)
+        + _causes(sweep),
         figures={
             "Points": number(len(sweep.points)),
             "Completed": number((sweep.points["status"] == "completed").sum()),
@@ -54,6 +56,19 @@ def _failures(sweep: Sweep) -> list[Finding]:
             )
             findings.append(Finding("error", status, message))
     return findings
+
+
+def _warnings(sweep: Sweep) -> list[Finding]:
+    kinds = sweep.points.get("warnings", pd.Series(dtype=object)).str.split().explode().dropna()
+    return [
+        Finding(
+            "warning",
+            kind.replace("_", " "),
+            f"At {counted(len(points), 'point')}, from point {points.index[0]}. "
+            "`fabricsim run` on one of them gives the figures.",
+        )
+        for kind, points in kinds.groupby(kinds)
+    ]
 
 
 def _verdict(sweep: Sweep, best: pd.DataFrame, figure: str) -> list[Finding]:

@@ -11,8 +11,6 @@ constexpr Registration<LoadBalancer> kLoadBalancers[] = {
     {"reps", "Packets reuse the paths that proved clear", create<LoadBalancer, class Reps>},
 };
 
-Registry<LoadBalancer> built_in_load_balancers() {
-  return {std::begin(kLoadBalancers), std::end(kLoadBalancers)};
-}
+Registry<LoadBalancer> built_in_load_balancers() { return registry_of(kLoadBalancers); }
 
 }  // namespace fabricsim

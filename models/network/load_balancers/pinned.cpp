@@ -7,7 +7,7 @@
 #include "models/network/load_balancer.hpp"
 #include "sim/model.hpp"
 #include "sim/text.hpp"
-#include "topologies/path_planner.hpp"
+#include "topologies/routing/path_planner.hpp"
 
 namespace fabricsim {
 namespace {
@@ -89,10 +89,10 @@ class Pinned : public LoadBalancer {
     }
     for (const auto& [hosts, choices] : by_hosts) {
       if (!all_jobs || choices.used >= choices.paths.size()) continue;
-      throw InputError(
-          fmt::format("lists {} path(s) from {} to {}, but the jobs open {} "
-                      "connection(s) between their NICs; remove the rest",
-                      choices.paths.size(), hosts.first, hosts.second, choices.used));
+      throw InputError(fmt::format(
+          "lists {} from {} to {}, but the jobs open {} between their NICs; remove the rest",
+          counted(std::ssize(choices.paths), "path"), hosts.first, hosts.second,
+          counted(choices.used, "connection")));
     }
   }
 

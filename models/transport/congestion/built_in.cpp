@@ -12,8 +12,6 @@ constexpr Registration<CongestionScheme> kSchemes[] = {
     {"none", "Always line rate", create<CongestionScheme, class NoCongestionControl>},
 };
 
-Registry<CongestionScheme> built_in_congestion_schemes() {
-  return {std::begin(kSchemes), std::end(kSchemes)};
-}
+Registry<CongestionScheme> built_in_congestion_schemes() { return registry_of(kSchemes); }
 
 }  // namespace fabricsim

@@ -101,7 +101,9 @@ class Timely : public CongestionScheme {
         {1_ns, 1_s});
     timely.add("t_high", knobs_.t_high,
                "Above this round trip the rate always falls. By default, 10 times t_low",
-               {knobs_.t_low.value_or(1_ns), 10_s});
+               {1_ns, 10_s});
+    if (knobs_.t_high && knobs_.t_high < knobs_.t_low)
+      throw SettingError(timely.key("t_high"), "is below timely.t_low; raise it");
     timely.add("additive_step", knobs_.additive_step,
                "Rise of the rate in a round. By default, 1/1000 of the line rate",
                {.least = Rate(1000)});

@@ -28,23 +28,15 @@ class OneCollective final : public StepProgram {
   Time start_;
 };
 
-template <class Models>
-std::string choose_name(const Parameters& parameters, std::string_view key,
-                        std::vector<std::string> names, const Models& models,
-                        std::string_view help) {
-  for (const auto& model : models) names.emplace_back(model.name);
-  return names[parameters.choose_word(key, names, "auto", help)];
-}
-
 }  // namespace
 
 void CollectiveJob::declare_own(const Parameters& parameters) {
   parameters.choose("operation", call_.operation, operations(), "What the ranks do together");
-  call_.algorithm =
-      choose_name(parameters, "algorithm", {"auto", "best"}, collective_algorithms(),
-                  "By the α-β model, auto picks among those that NCCL runs and best among all");
-  call_.protocol = choose_name(parameters, "protocol", {"auto"}, kProtocols,
-                               "NCCL's protocol; auto picks by the α-β model");
+  call_.algorithm = parameters.choose_text(
+      "algorithm", algorithm_choices(), "auto",
+      "By the α-β model, auto picks among those that NCCL runs and best among all");
+  call_.protocol = parameters.choose_text("protocol", protocol_choices(), "auto",
+                                          "NCCL's protocol; auto picks by the α-β model");
   const std::string inapplicable = fmt::format("on {}", name_of(call_.operation));
   if (call_.operation == Operation::kBarrier) {
     parameters.forbid("size", inapplicable);
@@ -126,8 +118,8 @@ std::vector<TrafficPart> CollectiveJob::traffic() const {
 std::string CollectiveJob::description() const {
   const std::string data =
       call_.operation == Operation::kBarrier ? "" : " of " + readable(call_.size);
-  return fmt::format("{} {}{} on {} rank{}", collective_->estimate().algorithm,
-                     name_of(call_.operation), data, ranks(), ranks() == 1 ? "" : "s");
+  return fmt::format("{} {}{} on {}", collective_->estimate().algorithm, name_of(call_.operation),
+                     data, counted(ranks(), "rank"));
 }
 
 Estimate CollectiveJob::estimate() const {

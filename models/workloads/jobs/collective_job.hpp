@@ -20,6 +20,8 @@ class CollectiveJob final : public Job {
   Estimate estimate() const override;
   std::vector<TrafficPart> traffic() const override;
 
+  HostCosts host_costs() const override { return collective_->host_costs(); }
+
   const CollectiveCall& call() const { return call_; }
 
   const Collective& collective() const { return *collective_; }

@@ -1,4 +1,6 @@
 // Flows from a CSV file, HPCC's flow file or htsim's connection matrix.
+#include <set>
+
 #include <fmt/core.h>
 
 #include "models/workloads/jobs/flow_list.hpp"
@@ -8,6 +10,7 @@
 #include "sim/csv_file.hpp"
 #include "sim/model.hpp"
 #include "sim/quantity_text.hpp"
+#include "sim/text.hpp"
 
 namespace fabricsim {
 
@@ -16,8 +19,7 @@ class FlowFile final : public FlowList {
  public:
   std::string description() const override {
     const std::int64_t count = matrix_ ? matrix_flows_ : std::ssize(flows());
-    return fmt::format("{} flow{} from {}", count, count == 1 ? "" : "s",
-                       path_.substr(path_.rfind('/') + 1));
+    return counted(count, "flow") + " from " + file_name(path_);
   }
 
   Time start() const override { return matrix_ ? matrix_start_ : FlowList::start(); }
@@ -35,7 +37,7 @@ class FlowFile final : public FlowList {
   }
 
   std::vector<std::string> notes() const override {
-    return matrix_ ? matrix_->trace().notes() : std::vector<std::string>();
+    return matrix_ ? matrix_->trace().notes() : notes_;
   }
 
  private:
@@ -78,6 +80,9 @@ class FlowFile final : public FlowList {
 
   std::vector<ListedFlow> read_csv(TextFile& file) const {
     CsvFile csv(file, {"src", "dst", "size"}, {"start"});
+    if (!csv.ignored().empty())
+      notes_.push_back(
+          fmt::format("{}: columns ignored: {}.", file_name(path_), joined(csv.ignored(), ", ")));
     std::vector<ListedFlow> flows;
     while (csv.next_row()) {
       const RankId source = rank_numbered(file, file.to_integer(csv.cell("src"), "src"));
@@ -93,12 +98,20 @@ class FlowFile final : public FlowList {
 
   std::vector<ListedFlow> read_hpcc(TextFile& file) const {
     std::vector<ListedFlow> flows;
-    for_each_hpcc_flow(file, [&](const HpccFlow& flow) {
+    std::set<std::int64_t> classes;
+    notes_ = for_each_hpcc_flow(file, [&](const HpccFlow& flow) {
       if (only_class_ && flow.traffic_class != *only_class_) return;
+      classes.insert(flow.traffic_class);
       flows.push_back(
           checked(file, {rank_numbered(file, flow.source), rank_numbered(file, flow.destination),
                          flow.size, flow.start}));
     });
+    if (classes.size() > 1) {
+      notes_.push_back(
+          fmt::format("{}: its {} traffic classes share the job's one class; to part them, give "
+                      "each a job with only_class and class.",
+                      file_name(path_), classes.size()));
+    }
     return flows;
   }
 
@@ -125,6 +138,7 @@ class FlowFile final : public FlowList {
   }
 
   std::string path_;
+  mutable std::vector<std::string> notes_;  // left by reading the file
   std::optional<int> only_class_;
   Format format_ = Format::kCsv;
   std::optional<Time> start_unit_;

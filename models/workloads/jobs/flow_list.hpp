@@ -23,7 +23,7 @@ class FlowList : public Job {
 
   Time start() const override { return Job::start() + flows_.front().start; }
 
-  bool may_run_collectives() const override { return false; }
+  HostCosts host_costs() const override { return {}; }
 
   std::unique_ptr<RankProgram> program(RankId rank) const override;
   void for_each_flow(const std::function<void(const FlowDemand&)>& visit) const override;

@@ -1,30 +1,35 @@
 #include "models/workloads/jobs/hpcc_flows.hpp"
 
-#include <fmt/core.h>
-
+#include "sim/counted_file.hpp"
 #include "sim/quantity_text.hpp"
 
 namespace fabricsim {
+namespace {
+
+enum HpccColumn : std::uint8_t { kSource, kDestination, kClass, kPort, kSize, kStart };
+
+constexpr std::string_view kHpccColumns[] = {"src source from",   "dst destination to",
+                                             "class priority pg", "port dport",
+                                             "bytes size",        "seconds start start_time"};
+
+}  // namespace
 
 // That model ignores what follows the counted rows, and its own samples rely on it.
-void for_each_hpcc_flow(TextFile& file, const std::function<void(const HpccFlow&)>& visit) {
-  const std::int64_t count = file.integer("the number of flows");
+std::vector<std::string> for_each_hpcc_flow(TextFile& file,
+                                            const std::function<void(const HpccFlow&)>& visit) {
+  CountedFile rows(file, kHpccColumns, std::size(kHpccColumns));
+  const std::int64_t count = rows.integer("the number of flows");
   for (std::int64_t number = 1; number <= count; ++number) {
-    const std::int64_t source =
-        file.integer(fmt::format("the source of flow {} of {}", number, count));
-    const std::int64_t line = file.line();
-    const std::int64_t destination = file.integer("the destination");
-    const std::int64_t traffic_class = file.integer("the traffic class");
-    file.integer("the port");
-    const Bytes size(file.integer("the size in bytes"));
-    const std::string_view seconds = file.word("the start time");
-    if (file.line() != line) {
-      throw file.error("the row before is short; each has src dst class port bytes seconds");
-    }
-    file.to_real(seconds, "the start time in seconds");
-    visit({source, destination, traffic_class, size,
-           file.parsed(parse_time, fmt::format("{}s", seconds))});
+    rows.next_row("flow", number, count);
+    const std::string seconds = rows.cell(kStart);
+    file.to_integer(rows.cell(kPort), "the port");
+    visit({file.to_integer(rows.cell(kSource), "the source"),
+           file.to_integer(rows.cell(kDestination), "the destination"),
+           file.to_integer(rows.cell(kClass), "the traffic class"),
+           file.parsed(parse_bytes, rows.cell(kSize)),
+           file.parsed(parse_time, parse_number<double>(seconds) ? seconds + "s" : seconds)});
   }
+  return rows.notes_on_rest();
 }
 
 }  // namespace fabricsim

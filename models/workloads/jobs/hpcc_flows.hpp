@@ -2,6 +2,8 @@
 #pragma once
 
 #include <functional>
+#include <string>
+#include <vector>
 
 #include "sim/text_file.hpp"
 #include "sim/units.hpp"
@@ -16,7 +18,8 @@ struct HpccFlow {
   Time start;
 };
 
-// During each visit the file is on that flow's line.
-void for_each_hpcc_flow(TextFile& file, const std::function<void(const HpccFlow&)>& visit);
+// During each visit the file is on that flow's line. Returns notes of what it ignored.
+std::vector<std::string> for_each_hpcc_flow(TextFile& file,
+                                            const std::function<void(const HpccFlow&)>& visit);
 
 }  // namespace fabricsim

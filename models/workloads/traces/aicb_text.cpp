@@ -125,9 +125,11 @@ class AicbTextReader {
       }
     }
     if (std::ssize(rows_) == count) return;
-    throw InputError(fmt::format(
-        "{0}:{1}: it declares {2} rows but has {3}; restore the rest, or change the count to {3}",
-        file_.path(), count_line, count, rows_.size()));
+    throw error_at(
+        file_.path(), count_line,
+        fmt::format(
+            "it declares {0} rows but has {1}; restore the rest, or change the count to {1}", count,
+            rows_.size()));
   }
 
   Time nanoseconds(std::string_view text) const {

@@ -19,15 +19,13 @@ namespace {
 
 // zlib passes a plain file through.
 std::string read_maybe_gzipped(const std::string& path) {
-  refuse_if_too_large(path);
+  check_file_size(path, std::filesystem::file_size(path));
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
   if (!file) throw InputError(fmt::format("{}: cannot be read", path));
   std::string bytes;
   std::array<char, 1 << 16> block{};
   for (int count = 0; (count = gzread(file.get(), block.data(), block.size())) > 0;) {
-    if (std::ssize(bytes) + count > kLargestTraceFile.count()) {
-      throw InputError(fmt::format("{}: unpacked, a trace's file must be under 2 GiB", path));
-    }
+    check_file_size(path, bytes.size() + count);
     bytes.append(block.data(), count);
   }
   int problem = Z_OK;

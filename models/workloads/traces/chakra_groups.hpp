@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "models/host/rank_program.hpp"
+#include "models/rank_program.hpp"
 
 namespace fabricsim {
 

@@ -153,8 +153,8 @@ class GoalReader {
     for (const Dependency& dependency : dependencies_) {
       const auto labelled = [&](const std::string& label) {
         if (const auto found = labels_.find(label); found != labels_.end()) return found->second;
-        throw InputError(fmt::format("{}:{}: rank {} has no operation labelled {:.40}",
-                                     file_.path(), dependency.line, rank, label));
+        throw error_at(file_.path(), dependency.line,
+                       fmt::format("rank {} has no operation labelled {:.40}", rank, label));
       };
       const OpId later = labelled(dependency.later);
       trace_.by_rank[rank].require(later, labelled(dependency.earlier), dependency.event);

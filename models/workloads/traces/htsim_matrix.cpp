@@ -170,7 +170,7 @@ class MatrixReader {
   // A trigger lives on the host of its first flow.
   void wire(std::int64_t id, const Trigger& trigger) {
     const auto refuse = [&](const std::string& cause) {
-      throw InputError(fmt::format("{}:{}: trigger {} {}", file_.path(), trigger.line, id, cause));
+      throw error_at(file_.path(), trigger.line, fmt::format("trigger {} {}", id, cause));
     };
     if (!trigger.defined) refuse("is never defined");
     if (trigger.targets.empty()) return trace_.note("triggers that start no flow, ignored");
@@ -220,7 +220,6 @@ class MatrixReader {
 
 HtsimMatrix read_htsim_matrix(const std::string& path, std::uint32_t ranks,
                               std::optional<Time> start_unit) {
-  refuse_if_too_large(path);
   return MatrixReader(path, ranks, start_unit).read();
 }
 

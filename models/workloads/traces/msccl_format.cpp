@@ -34,9 +34,11 @@ class MscclReader {
     const std::string_view text = file_.text();
     const auto parsed = xml_.load_buffer(std::to_address(text.begin()), text.size());
     if (!parsed)
-      throw error(parsed.offset, fmt::format("this is not XML: {}", parsed.description()));
+      throw file_.error_at_offset(parsed.offset,
+                                  fmt::format("this is not XML: {}", parsed.description()));
     const Element algo = xml_.child("algo");
-    if (!algo) throw error(0, "this is not an MSCCL algorithm, as it has no <algo>");
+    if (!algo)
+      throw file_.error_at_offset(0, "this is not an MSCCL algorithm, as it has no <algo>");
     trace_.ranks = integer(algo, "ngpus", 1, kMostHosts);
     trace_.by_rank.resize(trace_.ranks);
     read_chunk(algo);
@@ -64,14 +66,9 @@ class MscclReader {
     OpId last;
   };
 
-  InputError error(std::ptrdiff_t offset, std::string_view cause) const {
-    const std::string_view before = file_.text().substr(0, offset);
-    return InputError(
-        fmt::format("{}:{}: {}", file_.path(), std::ranges::count(before, '\n') + 1, cause));
-  }
-
   InputError error(Element element, std::string_view cause) const {
-    return error(element.offset_debug(), fmt::format("<{:.40}>: {}", element.name(), cause));
+    return file_.error_at_offset(element.offset_debug(),
+                                 fmt::format("<{:.40}>: {}", element.name(), cause));
   }
 
   // Nothing else may be nested in `parent`.

@@ -8,6 +8,7 @@
 
 #include "models/workloads/collective.hpp"
 #include "sim/quantity_text.hpp"
+#include "sim/text.hpp"
 
 namespace fabricsim {
 namespace {
@@ -102,7 +103,7 @@ std::vector<std::string> Trace::notes() const {
   std::vector<std::string> notes;
   notes.reserve(repairs.size());
   for (const auto& [what, count] : repairs) {
-    notes.push_back(fmt::format("{}: {}: {}.", path.substr(path.rfind('/') + 1), what, count));
+    notes.push_back(fmt::format("{}: {}: {}.", file_name(path), what, count));
   }
   return notes;
 }

@@ -26,8 +26,7 @@ Time least_inflow(const TraceSetting& setting, const Group& group,
 }  // namespace
 
 bool TraceSetting::within_server(RankId one, RankId other) const {
-  const Fabric& fabric = *platform.fabric;
-  return fabric.scale_up && fabric.server_of(hosts[one]) == fabric.server_of(hosts[other]);
+  return platform.fabric->share_scale_up(hosts[one], hosts[other]);
 }
 
 Time TraceSetting::least_to_enter(RankId rank, bool by_scale_up, Bytes size) const {
@@ -39,8 +38,7 @@ Time TraceSetting::least_to_enter(RankId rank, bool by_scale_up, Bytes size) con
     rate = fabric.scale_up->rate;
     delay = fabric.scale_up->delay;
   }
-  // Shaved, so that rounding never lifts it above a run that meets it exactly.
-  return std::max(to_time(size.real() * per_byte(rate) * (1 - 1e-9)) - 1_ps, Time()) + delay;
+  return to_time_below(size.real() * per_byte(rate)) + delay;
 }
 
 TraceCollectives::TraceCollectives(Trace& trace, const TraceSetting& setting,
@@ -144,6 +142,7 @@ void TraceCollectives::make_plans(const TraceSetting& setting, const FlowVisitor
             flow.size;
         visit({flow.source, flow.destination, flow.channel, flow.size * plan.calls});
       });
+      host_costs_ |= collective.host_costs();
       const Time launch = collective.algorithm().launch_latency();
       Figures& figures = plan.figures;
       figures = {std::max(figures.alpha_beta, collective.estimate().alpha_beta),

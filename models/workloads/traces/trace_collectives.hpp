@@ -50,6 +50,8 @@ class TraceCollectives {
 
   bool empty() const { return calls_.empty(); }
 
+  HostCosts host_costs() const { return host_costs_; }
+
   bool uses(std::string_view algorithm) const;
 
   // Gives `estimate` the α and β of each kind of link, by the protocol that wastes the least.
@@ -81,6 +83,7 @@ class TraceCollectives {
   void check_all_take_part(const Trace& trace) const;
   void make_plans(const TraceSetting& setting, const FlowVisitor& visit);
 
+  HostCosts host_costs_;
   std::vector<Groups> communicators_;
   std::vector<Call> calls_;  // by tag
   // By communicator, operation, size and root.

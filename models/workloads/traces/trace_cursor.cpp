@@ -42,7 +42,7 @@ Time TraceCursor::take_turn(const TraceOp& computation, Time ready) {
   Time& free_at = unit_free_at_[computation.unit];
   const Time start = std::max(ready, free_at);
   free_at = start + computation.duration;
-  to_time(in_seconds(free_at));  // refuses what the clock cannot hold
+  check_fits_clock(in_seconds(free_at));
   return start;
 }
 

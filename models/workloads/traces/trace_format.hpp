@@ -1,4 +1,4 @@
-// A format of trace is one file here and one line in trace_format.cpp.
+// A format of trace is one file here and one line in built_in.cpp.
 #pragma once
 
 #include <cstdint>
@@ -9,8 +9,6 @@
 #include "sim/registry.hpp"
 
 namespace fabricsim {
-
-inline constexpr Bytes kLargestTraceFile = 2_GiB - 1_B;
 
 // For a file that runs on any number of ranks.
 struct RanksOffered {
@@ -35,11 +33,5 @@ class TraceFormat {
 };
 
 Registry<TraceFormat> built_in_trace_formats();
-
-// Before reading it.
-void refuse_if_too_large(const std::string& path);
-
-// The runs of `text` between white space. Each of `marks` is a word of its own.
-std::vector<std::string_view> words_of(std::string_view text, std::string_view marks = "");
 
 }  // namespace fabricsim

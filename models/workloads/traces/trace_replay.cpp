@@ -111,7 +111,7 @@ class TraceReplay {
   using Event = std::tuple<Time, std::uint32_t, OpRef, OpEvent>;
 
   void schedule(Time time, OpRef who, OpEvent event) {
-    to_time(in_seconds(time));  // refuses what the clock cannot hold
+    check_fits_clock(in_seconds(time));
     events_.emplace(time, scheduled_++, who, event);
   }
 

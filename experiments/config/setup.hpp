@@ -1,0 +1,47 @@
+// An experiment's fabric and routes, built, and its jobs placed on them.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "experiments/config/config.hpp"
+#include "models/finding.hpp"
+#include "models/workloads/repeated_job.hpp"
+
+namespace fabricsim {
+
+class Setup {
+ public:
+  // Throws an InputError.
+  explicit Setup(Settings settings, const Catalog& catalog = {});
+
+  // The jobs point into it.
+  Setup(const Setup&) = delete;
+  Setup& operator=(const Setup&) = delete;
+
+  const Config& config() const { return config_; }
+
+  const Fabric& fabric() const { return fabric_; }
+
+  const Routes& routes() const { return *routes_; }
+
+  // Each with all its rounds.
+  std::vector<const PlacedJob*> placed_jobs() const;
+
+  // What was repaired or ignored in the files that it names.
+  const std::vector<Finding>& notes() const { return notes_; }
+
+  // Throws an InputError if there is no job.
+  void require_jobs() const;
+
+ private:
+  void add_notes(const std::vector<std::string>& notes, std::optional<std::uint32_t> job);
+
+  Config config_;
+  Fabric fabric_;
+  std::unique_ptr<Routes> routes_;
+  std::vector<RepeatedJob> repeated_;
+  std::vector<Finding> notes_;
+};
+
+}  // namespace fabricsim

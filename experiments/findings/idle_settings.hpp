@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "experiments/findings/traffic_survey.hpp"
+#include "models/finding.hpp"
+
+namespace fabricsim {
+
+// A finding for each key that was changed from its default, and that these jobs on this fabric do
+// not use. They are not errors, as one file may be swept over models of which only some use it.
+std::vector<Finding> idle_settings(const Setup& setup, const TrafficSurvey& traffic);
+
+}  // namespace fabricsim

@@ -1,0 +1,69 @@
+#include "experiments/findings/traffic_survey.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "topologies/buffer_cycles.hpp"
+
+namespace fabricsim {
+namespace {
+
+// A flow takes about a kilobyte.
+constexpr std::int64_t kMostFlows = 1 << 25;
+
+void check_flow_count(std::span<const PlacedJob* const> jobs) {
+  std::int64_t flows = 0;
+  for (std::size_t index = 0; index < jobs.size(); ++index) {
+    jobs[index]->for_each_flow([&](const FlowDemand&) {
+      if (++flows <= kMostFlows) return;
+      throw SettingError(fmt::format("job.{}.kind", index),
+                         fmt::format("a run holds at most {} flows; use fewer ranks, or "
+                                     "'fabricsim compare --analytic-only'",
+                                     kMostFlows));
+    });
+  }
+}
+
+void check_reachable(const Setup& setup, std::size_t job, HostPair pair) {
+  const Routes& routes = setup.routes();
+  const auto [source, destination] = pair;
+  if (!routes.endpoints(routes.relay(source, destination), destination).empty()) return;
+  throw SettingError(
+      fmt::format("job.{}.kind", job),
+      fmt::format("{} must send to {}, which is unreachable from it; join them in the topology, or "
+                  "place the job on other hosts",
+                  setup.fabric().node_name(source), setup.fabric().node_name(destination)));
+}
+
+}  // namespace
+
+TrafficSurvey survey_traffic(const Setup& setup) {
+  const Fabric& fabric = setup.fabric();
+  const Routes& routes = setup.routes();
+  const std::vector<const PlacedJob*> jobs = setup.placed_jobs();
+  check_flow_count(jobs);
+
+  const bool can_deadlock = !routes.deadlock_free() && setup.config().cluster.switches.lossless();
+  TrafficSurvey survey;
+  std::vector<HostPair> pairs;
+  for (std::size_t index = 0; index < jobs.size(); ++index) {
+    const std::vector<HostId>& hosts = jobs[index]->hosts();
+    jobs[index]->for_each_flow([&](const FlowDemand& flow) {
+      const HostPair pair{hosts[flow.source], hosts[flow.destination]};
+      survey.payload += std::min(flow.size, kUnlimited - survey.payload);
+      survey.uses_scale_up |= fabric.share_scale_up(pair.source, pair.destination);
+      if (!fabric.need_network(pair.source, pair.destination)) return;
+      check_reachable(setup, index, pair);
+      survey.uses_network = true;
+      if (can_deadlock) pairs.push_back(pair);
+    });
+  }
+  if (can_deadlock) {
+    survey.buffer_cycle =
+        jobs.empty() ? find_buffer_cycle(fabric, routes) : find_buffer_cycle(fabric, routes, pairs);
+  }
+  return survey;
+}
+
+}  // namespace fabricsim

@@ -1,0 +1,23 @@
+// What the jobs' flows are, found without simulating.
+#pragma once
+
+#include <vector>
+
+#include "experiments/config/setup.hpp"
+
+namespace fabricsim {
+
+struct TrafficSurvey {
+  Bytes payload;  // over all flows of all jobs
+  bool uses_network = false;
+  bool uses_scale_up = false;  // to reach a rank, and not only a NIC
+
+  // Of the buffers that the jobs use, or that any traffic could if there are no jobs. Empty if the
+  // fabric cannot deadlock.
+  std::vector<PortId> buffer_cycle;
+};
+
+// Throws a SettingError if there are too many flows, or one has no path.
+TrafficSurvey survey_traffic(const Setup& setup);
+
+}  // namespace fabricsim

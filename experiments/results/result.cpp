@@ -1,0 +1,110 @@
+#include "experiments/results/result.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "experiments/config/setup.hpp"
+#include "experiments/results/fingerprint.hpp"
+#include "sim/percentile.hpp"
+#include "topologies/figures.hpp"
+
+namespace fabricsim {
+namespace {
+
+FlowTotals total_flows(const Routes& routes, const std::vector<FlowRecord>& flows) {
+  FlowTotals totals{.count = std::ssize(flows)};
+  std::vector<Time> times;
+  double sum = 0;
+  for (const FlowRecord& flow : flows) {
+    totals.messages += flow.messages;
+    totals.relayed += routes.relay(flow.source, flow.destination) != flow.source ? 1 : 0;
+    if (flow.end != kNever) sum += times.emplace_back(completion_time(flow)).real();
+  }
+  totals.finished = std::ssize(times);
+  if (times.empty()) return totals;
+
+  totals.mean_completion = Time::nearest(sum / static_cast<double>(totals.finished));
+  totals.p99_completion = percentile(times, 99, kNever);
+  totals.longest_completion = std::ranges::max(times);
+  return totals;
+}
+
+CongestionControlTotals total_slowing(const Setup& setup, const Outcome& outcome) {
+  CongestionControlTotals totals{setup.config().cluster.transport.congestion_control};
+  for (const FlowRecord& flow : outcome.flows) {
+    if (!flow.uses_nic) continue;
+    const HostId sender = setup.routes().relay(flow.source, flow.destination);
+    const Rate line_rate = std::ranges::min(setup.fabric().ports_of(sender), {}, &Port::rate).rate;
+    if (flow.lowest_rate >= line_rate && flow.throttled == Time()) continue;
+    ++totals.flows_slowed;
+    if (flow.lowest_rate < line_rate)
+      totals.lowest_rate = std::min(totals.lowest_rate, flow.lowest_rate);
+  }
+  return totals;
+}
+
+Time time_until(Time end, const Job& job) { return end == kNever ? kNever : end - job.start(); }
+
+}  // namespace
+
+double JobResult::ratio() const {
+  return time == kNever || estimate.alpha_beta == Time() ? NAN : time / estimate.alpha_beta;
+}
+
+double JobResult::algorithm_gigabytes_per_second() const {
+  return time == kNever || time == Time() ? NAN : estimate.size.real() / in_seconds(time) / 1e9;
+}
+
+double JobResult::bus_gigabytes_per_second() const {
+  return estimate.bus_factor > 0 ? estimate.bus_factor * algorithm_gigabytes_per_second() : NAN;
+}
+
+Result::Result(const Setup& setup, Outcome simulated, std::span<const Time> ends_alone)
+    : outcome(std::move(simulated)),
+      flows(total_flows(setup.routes(), outcome.flows)),
+      counters(total_counters(outcome)),
+      congestion_control(total_slowing(setup, outcome)),
+      fingerprint(fabricsim::fingerprint(outcome)),
+      cost_usd(bill_for(setup.fabric(), setup.config().fabric.prices).usd()) {
+  for (const auto& job : setup.config().jobs) {
+    const std::size_t index = jobs.size();
+    const RepeatedJob rounds(*job);
+    jobs.push_back({.name = job->name(),
+                    .description = rounds.description(),
+                    .ranks = job->hosts().size(),
+                    .start = job->start(),
+                    .time = time_until(outcome.jobs[index].end, *job),
+                    .estimate = rounds.estimate(),
+                    .figures = job_figures(setup.config(), index, outcome,
+                                           ends_alone.empty() ? kNever : ends_alone[index])});
+    span = std::max(span, outcome.end - job->start());
+  }
+  Time longest;
+  for (PortId port = 0; port < outcome.ports.size(); ++port) {
+    const Time time = busy(setup.fabric(), port);
+    if (time > longest) busiest_port = port;
+    longest = std::max(longest, time);
+  }
+}
+
+std::vector<JobFigure> job_figures(const Config& config, std::size_t index, const Outcome& outcome,
+                                   Time end_alone) {
+  const Job& job = *config.jobs[index];
+  const Time time = time_until(outcome.jobs.empty() ? kNever : outcome.jobs[index].end, job);
+  std::vector<JobFigure> figures = job.figures(outcome, time);
+  if (!config.slowdown) return figures;
+  const Time alone = time_until(end_alone, job);
+  figures.push_back(JobFigure::of_time("alone", "Its time with no other job running", alone));
+  figures.push_back({"slowdown", "1", "Its time over its time alone",
+                     time == kNever || alone == kNever ? NAN : time / alone});
+  return figures;
+}
+
+std::string to_text(Status status) {
+  constexpr std::array kNames{"completed", "deadlock",   "stalled",
+                              "failed",    "time_limit", "interrupted"};
+  return kNames.at(static_cast<std::size_t>(status));
+}
+
+}  // namespace fabricsim

@@ -1,0 +1,91 @@
+// A run's records, and the figures and findings drawn from them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "experiments/results/counters.hpp"
+#include "models/finding.hpp"
+#include "models/records.hpp"
+#include "models/workloads/job.hpp"
+
+namespace fabricsim {
+
+class Setup;
+struct Config;
+
+// A figure that does not exist, such as an unfinished job's, is kNever or NaN.
+struct JobResult {
+  std::string name;
+  std::string description;
+  std::size_t ranks;
+  Time start;
+  Time time;  // from its start
+  Estimate estimate;
+  std::vector<JobFigure> figures;
+
+  double ratio() const;  // to the α-β time
+  double algorithm_gigabytes_per_second() const;
+  double bus_gigabytes_per_second() const;
+};
+
+struct FlowTotals {
+  std::int64_t count = 0;
+  std::int64_t finished = 0;
+  std::int64_t relayed = 0;  // that left by another GPU's NIC
+  std::int64_t messages = 0;
+  Time mean_completion = kNever;  // these are of the flows that finished
+  Time p99_completion = kNever;
+  Time longest_completion = kNever;
+};
+
+struct CongestionControlTotals {
+  std::string name;
+  std::int64_t flows_slowed = 0;
+  Rate lowest_rate = Rate::max();  // of those whose rate was cut
+};
+
+struct Result {
+  Outcome outcome;
+  std::vector<JobResult> jobs;
+  Time span;  // from the first job's start to the end of the run
+  FlowTotals flows;
+  Counters counters;
+  CongestionControlTotals congestion_control;
+  std::optional<PortId> busiest_port;  // none if no packet left a server
+  std::vector<Finding> findings;       // by severity; each job's causes by cost
+  std::string fingerprint;
+  double cost_usd;  // of the fabric
+
+  // `ends_alone` is by job, if each was also run alone.
+  Result(const Setup& setup, Outcome simulated, std::span<const Time> ends_alone = {});
+
+  bool completed() const { return outcome.status == Status::kCompleted; }
+
+  // How long a port spent sending.
+  Time busy(const Fabric& fabric, PortId port) const {
+    return Time::nearest(outcome.ports[port].wire_bytes.real() * 8 /
+                         fabric.ports[port].rate.real() * (1_s).real());
+  }
+
+  double utilisation(const Fabric& fabric, PortId port) const {
+    return span > Time() ? busy(fabric, port) / span : 0;
+  }
+};
+
+// Those of the job's kind, and its slowdown if that was asked for. Without an outcome, this gives
+// their names.
+std::vector<JobFigure> job_figures(const Config& config, std::size_t index,
+                                   const Outcome& outcome = {}, Time end_alone = kNever);
+
+inline Time completion_time(const FlowRecord& flow) {
+  return flow.end == kNever ? kNever : flow.end - flow.start;
+}
+
+// "completed", "time_limit"
+std::string to_text(Status status);
+
+}  // namespace fabricsim

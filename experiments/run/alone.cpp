@@ -1,0 +1,69 @@
+#include "experiments/run/alone.hpp"
+
+#include <fmt/core.h>
+
+namespace fabricsim {
+namespace {
+
+class IdleRank final : public RankProgram {
+ public:
+  void start(Host& host) override { host.finish(); }
+
+  void received(const Message& /*message*/) override {}
+
+  void acknowledged(const Message& /*message*/) override {}
+
+  void woken(std::uint64_t /*token*/) override {}
+
+  std::string waiting_for() const override { return "its start"; }
+};
+
+// Keeps a job's index and its claim on planned paths, so that the others' paths stay as they were.
+class IdleJob final : public PlacedJob {
+ public:
+  explicit IdleJob(const PlacedJob* job) : job_(job) {}
+
+  const std::vector<HostId>& hosts() const override { return job_->hosts(); }
+
+  int traffic_class() const override { return job_->traffic_class(); }
+
+  std::unique_ptr<RankProgram> program(RankId /*rank*/) const override {
+    return std::make_unique<IdleRank>();
+  }
+
+  void for_each_flow(const std::function<void(const FlowDemand&)>& visit) const override {
+    job_->for_each_flow(visit);
+  }
+
+ private:
+  const PlacedJob* job_;
+};
+
+}  // namespace
+
+std::vector<Time> ends_alone(std::span<const PlacedJob* const> jobs,
+                             const std::function<Outcome(std::span<const PlacedJob* const>)>& run,
+                             Outcome& together) {
+  if (together.status != Status::kCompleted) return {};
+  if (jobs.size() == 1) return {together.jobs[0].end};
+  const std::vector<IdleJob> idle(jobs.begin(), jobs.end());
+  std::vector<const PlacedJob*> cast;
+  cast.reserve(idle.size());
+  for (const IdleJob& job : idle) cast.push_back(&job);
+
+  std::vector<Time> ends(jobs.size(), kNever);
+  for (std::size_t index = 0; index < jobs.size(); ++index) {
+    cast[index] = jobs[index];
+    const Outcome alone = run(cast);
+    cast[index] = &idle[index];
+    ends[index] = alone.jobs[index].end;
+    if (alone.status == Status::kCompleted) continue;
+    together.status = alone.status;
+    together.problems.push_back(fmt::format("Job {} did not finish when run alone.", index));
+    together.problems.insert(together.problems.end(), alone.problems.begin(), alone.problems.end());
+    break;
+  }
+  return ends;
+}
+
+}  // namespace fabricsim

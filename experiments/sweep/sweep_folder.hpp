@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "experiments/results/output_file.hpp"
+#include "experiments/sweep/sweep_table.hpp"
+
+namespace fabricsim {
+
+// The two files that hold a sweep's table.
+class SweepFolder {
+ public:
+  // Throws an InputError if they cannot be written. The folder exists.
+  SweepFolder(const std::string& folder, const std::vector<std::string>& inputs);
+
+  // If the earlier table has a result that `table` lacks, keeps a copy of it, and returns the name
+  // that the copy has without its ending. Otherwise returns nothing.
+  std::string spare_earlier(const Table& table) const;
+
+  void write(const SweepResults& results, const Table& table, const std::string& status) const;
+
+ private:
+  std::string stem_;
+  OutputFile csv_;
+  OutputFile hdf5_;
+};
+
+}  // namespace fabricsim

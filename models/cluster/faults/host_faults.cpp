@@ -1,0 +1,72 @@
+// Hosts that cannot keep up, or send late.
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "models/cluster/fault.hpp"
+#include "sim/model.hpp"
+
+namespace fabricsim {
+
+class HostFault : public Fault {
+ protected:
+  void declare_own(const Parameters& table) override {
+    table.require("host", number_, "The host's number", {.least = 0});
+  }
+
+  std::string host_name() const { return fmt::format("host{}", number_); }
+
+  HostId host(const Fabric& fabric) const { return node_named(fabric, host_name(), "host"); }
+
+ private:
+  int number_ = 0;
+};
+
+class SlowReceiverFault : public HostFault {
+  void declare_own(const Parameters& table) override {
+    HostFault::declare_own(table);
+    table.require("rate", rate_, "How fast each port of its NIC can hand data on",
+                  {.least = 1_Mbps});
+  }
+
+  void add_to(FaultPlan& plan, const Network& network) const override {
+    if (!network.switches.lossless()) {
+      throw SettingError(key("kind"),
+                         "a slow receiver pauses its switch, which takes PFC or credits; on a "
+                         "lossy fabric use slow_link");
+    }
+    const std::span<const Port> ports = network.fabric.ports_of(host(network.fabric));
+    if (std::ranges::none_of(ports, [&](const Port& port) { return rate_ < port.rate; })) {
+      throw SettingError(key("rate"), "must be below the rate of the host's link");
+    }
+    plan.slow_receivers.push_back({host(network.fabric), {start(), end(), rate_}});
+  }
+
+  std::string what() const override {
+    return fmt::format("{} receives at {}", host_name(), readable(rate_));
+  }
+
+  Rate rate_;
+};
+
+class Straggler : public HostFault {
+  void declare_own(const Parameters& table) override {
+    HostFault::declare_own(table);
+    table.require("delay", delay_, "How late its ranks send each message", {1_ps, 1000_s});
+  }
+
+  void add_to(FaultPlan& plan, const Network& network) const override {
+    plan.stragglers.push_back({host(network.fabric), {start(), end(), delay_}});
+  }
+
+  std::string what() const override {
+    return fmt::format("{} sends each message {} late", host_name(), readable(delay_));
+  }
+
+  Time delay_;
+};
+
+template std::unique_ptr<Fault> create<Fault, SlowReceiverFault>();
+template std::unique_ptr<Fault> create<Fault, Straggler>();
+
+}  // namespace fabricsim

@@ -1,0 +1,76 @@
+#include "models/host_stack.hpp"
+
+#include <utility>
+#include <vector>
+
+#include "sim/parameters.hpp"
+#include "topologies/fabric.hpp"
+
+namespace fabricsim {
+namespace {
+
+// docs/validation.md says which measurement each figure in this file comes from.
+HostStack nccl_over(std::string name, Time latency, std::optional<Rate> bandwidth) {
+  return {.name = std::move(name),
+          .send_latency = latency / 2,
+          .receive_latency = latency / 2,
+          .scale_up_latency = 300_ns,
+          .bandwidth = bandwidth,
+          .message_gap = 220_ns,
+          .launch_latency = 7_us};
+}
+
+std::vector<HostStack> presets() {
+  return {nccl_over("gpudirect", 2_us, std::nullopt),
+          nccl_over("rdma", 4_us, 15_GBps),
+          nccl_over("tcp", 13_us, 100_Gbps),
+          {.name = "ideal"}};
+}
+
+struct Generation {
+  Rate channel_rate;
+  std::optional<Rate> pcie_rate;  // from GPU to NIC, where that is less than the NICs of its day
+};
+
+// The scale-up switch tells the generation. Without one it is taken to be Hopper.
+Generation generation_of(const Fabric& fabric) {
+  const std::string scale_up = fabric.scale_up ? fabric.scale_up->name : "";
+  if (scale_up == "nvlink3") return {20_GBps, 23_GBps};
+  if (scale_up == "nvlink5") return {40_GBps};
+  return {29_GBps};
+}
+
+}  // namespace
+
+void HostStack::declare(const Parameters& host) {
+  *this = host.choose_named("stack", presets(), "gpudirect",
+                            "The software between GPU and NIC; it sets the other defaults");
+
+  const Limits<Time> latency{.most = 1_s};
+  host.add("send_latency", send_latency, "From a rank's send until its NIC has the message",
+           latency);
+  host.add("receive_latency", receive_latency,
+           "From a message's last packet until the receiving rank has it", latency);
+  host.add("scale_up_latency", scale_up_latency, "Software cost of a message within a server",
+           latency);
+  host.add("message_gap", message_gap, "How long a NIC port idles after each message", latency);
+  host.add("launch_latency", launch_latency, "From calling a collective until its first step",
+           latency);
+  host.add("bandwidth", bandwidth,
+           "The most payload that one NIC port can be fed; by default the server generation's",
+           {.least = 1_Mbps});
+  host.add("channel_rate", channel_rate,
+           "How fast one channel of a collective copies; by default the server generation's",
+           {.least = 1_Mbps});
+}
+
+HostStack HostStack::on(const Fabric& fabric) const {
+  if (is_ideal()) return *this;
+  const Generation generation = generation_of(fabric);
+  HostStack stack = *this;
+  if (!bandwidth) stack.bandwidth = generation.pcie_rate;
+  if (!channel_rate) stack.channel_rate = generation.channel_rate;
+  return stack;
+}
+
+}  // namespace fabricsim

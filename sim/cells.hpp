@@ -1,0 +1,24 @@
+// The numbers and quantities on a line, as people type them and spreadsheets save them.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sim/text_file.hpp"
+
+namespace fabricsim {
+
+struct Cells {
+  char separator = ' ';
+  std::vector<std::string_view> all;  // without quotes; none is empty
+};
+
+// Parts a line by semicolons, tabs, commas or spaces. A number keeps its unit, as in "400 Gb/s",
+// and what follows a # is left out.
+Cells cells_of(std::string_view line);
+
+// `cell` is of the line that `file` read last. Throws if a point or a comma may group thousands.
+std::string with_decimal_point(const TextFile& file, std::string_view cell, char separator);
+
+}  // namespace fabricsim

@@ -1,0 +1,111 @@
+"""Files as people save them give a clean file's result, or a message that names the cause."""
+
+import re
+
+import pytest
+
+EDGES = "5 1 4\n4\n0 4 400Gbps 0.5us 0\n1 4 100Gbps 1us 0\n2 4 400Gbps 1us 0\n3 4 400Gbps 1us 0\n"
+FILE = ["topology.kind=file", "topology.hosts=", "topology.path=input"]
+FLOWS = ["job.0.kind=flows", "job.0.size=", "job.0.path=input"]
+BACKGROUND = ["job.0.kind=background", "job.0.load=0.1", "job.0.duration=50us"]
+
+# For each kind of file: the settings that read it, its header, and a clean one.
+KINDS = {
+    "edges": ([*FILE, "topology.format=hpcc"], "src dst rate delay loss", EDGES),
+    "simai": (
+        [*FILE, "topology.format=simai"],
+        "a b bandwidth latency error_rate",
+        EDGES.replace("5 1 4", "5 1 0 1 4 A100"),
+    ),
+    "hpcc flows": (
+        [*FLOWS, "job.0.format=hpcc"],
+        "src dst pg dport size start",
+        "2\n0 1 3 100 100000 2.0\n2 1 3 100 200000 2.000001\n",
+    ),
+    "cdf": (
+        [*BACKGROUND, "job.0.size=", "job.0.path=input"],
+        "size cdf",
+        "0 0\n1KB 15\n20000 60.5\n100000 100\n",
+    ),
+}
+
+
+def with_header(text, header, order=list):
+    """The header goes above the first row that has all its columns."""
+    rows = [line.split() for line in text.splitlines()]
+    names = header.split()
+    first = next(i for i, row in enumerate(rows) if len(row) == len(names))
+    rows[first:] = map(order, [names, *rows[first:]])
+    return "".join(" ".join(row) + "\n" for row in rows)
+
+
+FORMS = {
+    "windows": lambda text, _: "\ufeff" + text.replace("\n", "\r\n"),
+    "blank rows and stray spaces": lambda text, _: text.replace("\n", "  \n\n "),
+    "title": lambda text, _: "Rack 7, as built\n128 port switches\n\n" + text,
+    "comments": lambda text, _: text.replace("\n", " # 1 of 2\n# next, 3 more\n"),
+    "commas": lambda text, _: text.replace(" ", ", "),
+    "tabs": lambda text, _: text.replace(" ", "\t"),
+    "spreadsheet": lambda text, _: text.replace(" ", ";").replace(".", ",").replace("\n", ";;\n"),
+    "quotes": lambda text, _: re.sub(r"\S+", r'"\g<0>"', text).replace(" ", ","),
+    "spaced units": lambda text, _: re.sub(r"(\d)(us|KB)", r"\1 \2", text).replace("Gbps", " Gb/s"),
+    "short units": lambda text, _: text.replace("400Gbps", "400G").replace("Gbps", "gbps"),
+    "header": lambda text, header: with_header(text, header.upper()),
+    "reordered": lambda text, header: with_header(text, header.title(), reversed),
+}
+
+
+def run_on(fabricsim, incast, kind, text):
+    fabricsim.write("input", text)
+    return fabricsim.json("run", incast, "--no-output", set=KINDS[kind][0])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_form_gives_the_clean_file_s_result(fabricsim, incast, kind):
+    _, header, clean = KINDS[kind]
+    expected = run_on(fabricsim, incast, kind, clean)
+    for name, form in FORMS.items():
+        assert run_on(fabricsim, incast, kind, form(clean, header)) == expected, name
+
+
+@pytest.mark.parametrize(
+    ("kind", "old", "new", "cause"),
+    [
+        ("edges", "0.5us", "1,500us", ":3: '1,500us' is ambiguous"),
+        ("edges", "100Gbps", "100GBPS", ":4: '100GBPS' is ambiguous"),
+        ("edges", "\n1 4", "\nl 4", ":4: a link's node must be a whole number, not 'l'"),
+        ("edges", "\n4\n", "\n4 3\n", ":2: '3' is one more than the counts"),
+        ("edges", "1us 0\n2", "1us 0 2\n2", ":4: link 2 of 4 has 6 cells"),
+        ("hpcc flows", "100000", "100,000", ":2: '100,000' is ambiguous"),
+        ("hpcc flows", "100000", "100Kb", "b means bits"),
+        ("hpcc flows", "2\n0", "2\nsrc,dst,pg,port,size (KB),start\n0", ":2: this header must"),
+    ],
+)
+def test_what_is_ambiguous_is_named(fabricsim, incast, kind, old, new, cause):
+    settings, _, clean = KINDS[kind]
+    fabricsim.write("input", clean.replace(old, new))
+    assert cause in fabricsim.refusal("run", incast, set=settings)
+
+
+@pytest.mark.parametrize(
+    ("form", "text", "note"),
+    [
+        ("hpcc", "1\n0 1 3 100 9 0\n2 1 3 100 9 0\n", "the rows that it counts, ignored: 1"),
+        ("hpcc", "2\n0 1 3 100 9 0\n2 1 4 100 9 0\n", "its 2 traffic classes share"),
+        ("csv", "src,dst,size,start,class\n0,1,9,0,3\n", "columns ignored: class"),
+    ],
+)
+def test_what_a_flow_file_loses_is_noted(fabricsim, incast, form, text, note):
+    fabricsim.write("input", text)
+    settings = [*FLOWS, f"job.0.format={form}"]
+    (finding,) = fabricsim.json("check", incast, set=settings)["findings"]
+    assert note in finding["message"]
+    assert note in " ".join(fabricsim("traffic", incast, set=settings).stderr.split())
+
+
+@pytest.mark.parametrize("rate", ["400G", "400 Gb/s", "400gbps", " 50 GB/s "])
+def test_an_experiment_reads_the_same_however_it_was_typed(fabricsim, incast, rate):
+    expected = fabricsim.json("run", incast)
+    text = incast.read_text().replace("hosts = 9", f'  link_rate="{rate}"\n\nhosts = "9"  # nine')
+    fabricsim.write(incast.name, "\ufeff" + text.replace('"star"', '"Star"').replace("\n", "\r\n"))
+    assert fabricsim.json("run", incast) == expected
