@@ -3,6 +3,7 @@
 // it holds, the program must not crash or take it for a system error.
 #include <cstdint>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 #include <iterator>
 #include <map>
@@ -33,6 +34,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const auto format = formats.find(input.substr(0, line_end));
   if (line_end == std::string_view::npos || format == formats.end()) return -1;
   std::ofstream("input.0.et", std::ios::binary) << input.substr(line_end + 1);
+
+  std::filesystem::remove_all("swept");
 
   std::vector<const char*> arguments;
   arguments.reserve(format->second.size());
