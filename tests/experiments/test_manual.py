@@ -51,3 +51,9 @@ def test_links_lead_to_files_and_headings():
                     re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings
                 ]
                 assert anchor in slugs, f"{page.name} links to {path}#{anchor}"
+
+
+def test_the_guide_s_topology_compiles():
+    compiler = [os.environ.get("CXX", "c++"), "-std=c++20", "-fsyntax-only", f"-I{ROOT}", "-xc++"]
+    source = blocks("docs/extending.md", "cpp")[0]
+    assert subprocess.run([*compiler, "-"], input=source, text=True).returncode == 0
