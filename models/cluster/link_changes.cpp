@@ -30,12 +30,13 @@ void LinkChanges::apply(Time now) {
   for (const FaultPlan::Detour& detour : faults.detours) {
     if (in_force(detour)) avoided.push_back(detour.port);
   }
+  std::ranges::sort(avoided);
   reroute(avoided);
 }
 
 void LinkChanges::reroute(const std::vector<PortId>& avoided) {
-  if (avoided == avoided_) return;
-  avoided_ = avoided;
+  if (avoided == cluster_.context.avoided_ports) return;
+  cluster_.context.avoided_ports = avoided;
   const Network& network = cluster_.network;
   routes_ = avoided.empty() ? nullptr : network.routes.avoiding(network.fabric, avoided);
   for (Switch& node : cluster_.switches) node.reroute(routes_ ? *routes_ : network.routes);

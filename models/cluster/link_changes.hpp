@@ -27,8 +27,7 @@ class LinkChanges {
   void reroute(const std::vector<PortId>& avoided);
 
   Cluster& cluster_;
-  std::vector<Time> times_;  // still to come, latest first, from kNever
-  std::vector<PortId> avoided_;
+  std::vector<Time> times_;         // still to come, latest first, from kNever
   std::unique_ptr<Routes> routes_;  // null while nothing is avoided
 };
 

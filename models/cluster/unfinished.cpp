@@ -72,7 +72,7 @@ std::string describe_failure(const Cluster& cluster, const Failure& failure) {
   if (!has_live_path(fabric, down, flow.way.relay, flow.receiver->host)) {
     cause = "The fabric is cut in two between them";
   } else if (has_dead_port(flow.way.relay) || has_dead_port(flow.receiver->host)) {
-    cause = "One of their NIC ports is down, and a connection does not move to another";
+    cause = "One of their NIC ports is down, and an open connection does not move to another";
   }
   return fmt::format("{} {}: the faults take down {}, such as {}.", text, cause,
                      counted(std::count(down.begin(), down.end(), true) / 2, "link"),

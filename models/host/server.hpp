@@ -34,7 +34,8 @@ struct ServerContext {
   EntropyPlan planned_entropy;
   std::vector<std::vector<RankSeat*>> seats;  // by job and rank
   std::vector<int> job_classes;
-  NoticeBoard<FlowId> opened_flows;  // each server's first few
+  std::vector<PortId> avoided_ports;  // by routing, sorted; changed only between windows
+  NoticeBoard<FlowId> opened_flows;   // each server's first few
   NoticeBoard<FlowId> throttled_flows;
   NoticeBoard<Failure> failures;
 };

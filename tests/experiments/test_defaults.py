@@ -79,3 +79,15 @@ def test_a_link_that_is_down_from_the_start_is_routed_round(fabricsim):
 def test_a_default_that_may_surprise_is_announced(fabricsim, settings, kind):
     findings = fabricsim.json("check", minimal(fabricsim, "leaf_spine"), set=settings)["findings"]
     assert [finding["kind"] for finding in findings] == [kind]
+
+
+@pytest.mark.parametrize("second_port", ["topology.dual_homed=true", "topology.planes=2"])
+def test_a_host_with_one_of_two_ports_down_takes_twice_as_long(fabricsim, second_port):
+    experiment = minimal(fabricsim, "leaf_spine")
+    settings = [second_port, "job.0.senders=1", "job.0.size=60MB"]
+    fault = ["fault.0.kind=link_down", "fault.0.link=[host0, leaf0]"]
+    sound, halved = (
+        fabricsim.json("run", experiment, "--no-output", set=some)["completion_time_us"]
+        for some in (settings, settings + fault)
+    )
+    assert halved == pytest.approx(2 * sound, rel=0.01)
