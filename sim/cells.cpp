@@ -1,6 +1,7 @@
 #include "sim/cells.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 
@@ -43,8 +44,15 @@ bool is_unit(std::string_view word) {
 
 }  // namespace
 
+std::size_t comment_start(std::string_view line) {
+  constexpr std::array kErrors{"#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"};
+  const std::size_t start = std::min(line.find('#'), line.size());
+  const auto starts_with = [&](const char* error) { return line.substr(start).starts_with(error); };
+  return start == line.size() || std::ranges::any_of(kErrors, starts_with) ? line.size() : start;
+}
+
 Cells cells_of(std::string_view line) {
-  line = line.substr(0, line.find('#'));
+  line = line.substr(0, comment_start(line));
   for (const char separator : {';', '\t', ','}) {
     if (line.find(separator) == std::string_view::npos) continue;
     Cells cells{separator, parted(line, {&separator, 1})};

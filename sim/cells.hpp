@@ -9,13 +9,16 @@
 
 namespace fabricsim {
 
+// Where a # starts a comment, which a spreadsheet's #N/A or #DIV/0! does not; or else the end.
+std::size_t comment_start(std::string_view line);
+
 struct Cells {
   char separator = ' ';
   std::vector<std::string_view> all;  // without quotes; none is empty
 };
 
 // Parts a line by semicolons, tabs, commas or spaces. A number keeps its unit, as in "400 Gb/s",
-// and what follows a # is left out.
+// and a comment is left out.
 Cells cells_of(std::string_view line);
 
 // `cell` is of the line that `file` read last. Throws if a point or a comma may group thousands.

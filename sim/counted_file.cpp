@@ -10,6 +10,8 @@
 namespace fabricsim {
 namespace {
 
+constexpr std::size_t kAbsent = ~std::size_t{0};
+
 bool is_number(std::string_view cell) { return parse_number<double>(cell).has_value(); }
 
 bool is_one_of(std::string_view name, std::string_view names) {
@@ -47,7 +49,7 @@ void CountedFile::next_row(std::string_view thing, std::int64_t number, std::int
   }
   taken_ = cells_.all.size();
   const auto is_there = [&](std::size_t place) { return place < taken_; };
-  if (taken_ > columns_.size() ||
+  if (taken_ > columns_.size() + other_columns_.size() - std::ranges::count(places_, kAbsent) ||
       !std::all_of(places_.begin(), places_.begin() + required_, is_there)) {
     throw file_->error(fmt::format("{} {} of {} has {}; a row is {}", thing, number, count,
                                    counted(taken_, "cell"), column_names()));
@@ -62,9 +64,14 @@ std::string CountedFile::cell(std::size_t column) const {
 std::vector<std::string> CountedFile::notes_on_rest() {
   std::int64_t lines = 0;
   while (const auto line = file_->next_line()) lines += cells_of(*line).all.empty() ? 0 : 1;
-  if (lines == 0) return {};
-  return {fmt::format("{}: lines after the rows that it counts, ignored: {}.",
-                      file_name(file_->path()), lines)};
+  std::vector<std::string> notes;
+  const std::string name = file_name(file_->path());
+  if (!other_columns_.empty())
+    notes.push_back(fmt::format("{}: columns ignored: {}.", name, joined(other_columns_, ", ")));
+  if (lines > 0)
+    notes.push_back(
+        fmt::format("{}: lines after the rows that it counts, ignored: {}.", name, lines));
+  return notes;
 }
 
 bool CountedFile::next_cells() {
@@ -84,9 +91,9 @@ bool CountedFile::next_cells() {
 }
 
 bool CountedFile::read_header(std::string_view line) {
-  const bool is_comment = line.starts_with('#');
+  const bool is_comment = comment_start(line) == 0;
   const std::vector<std::string_view> names = cells_of(line.substr(is_comment ? 1 : 0)).all;
-  std::vector<std::size_t> places(columns_.size(), columns_.size());
+  std::vector<std::size_t> places(columns_.size(), kAbsent);
   std::size_t named = 0;
   for (std::size_t column = 0; column < columns_.size(); ++column) {
     const auto found = std::ranges::find_if(
@@ -95,15 +102,18 @@ bool CountedFile::read_header(std::string_view line) {
     places[column] = found - names.begin();
     ++named;
   }
-  if (named == names.size() &&
-      std::count(places.begin(), places.begin() + required_, columns_.size()) == 0) {
+  // Other columns must come last, where an empty cell cannot shift the rest.
+  const auto needed = std::span(places).first(named == names.size() ? required_ : places.size());
+  if (std::ranges::max(needed) < named) {
     places_ = places;
+    other_columns_.assign(names.begin() + named, names.end());
     return true;
   }
   if (is_comment || named < 2) return false;
-  throw file_->error(fmt::format(
-      "this header must name the columns {}, in any order and without units; or start it with #",
-      column_names()));
+  throw file_->error(
+      fmt::format("this header must name the columns {}, in any order, without units and before "
+                  "any others; or start it with #",
+                  column_names()));
 }
 
 std::string CountedFile::column_names() const {

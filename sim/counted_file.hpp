@@ -29,7 +29,7 @@ class CountedFile {
   // With a decimal point. Empty if the row leaves it out.
   std::string cell(std::size_t column) const;
 
-  // Call after the last row. A sentence on the lines that follow it, if there are any.
+  // Call after the last row. A sentence on any other columns, and one on any lines that follow.
   std::vector<std::string> notes_on_rest();
 
  private:
@@ -41,6 +41,7 @@ class CountedFile {
   std::span<const std::string_view> columns_;
   std::size_t required_;
   std::vector<std::size_t> places_;  // of each column in a row
+  std::vector<std::string_view> other_columns_;
   Cells cells_;
   std::size_t taken_ = 0;
   bool past_title_ = false;

@@ -9,18 +9,6 @@
 #include "sim/text.hpp"
 
 namespace fabricsim {
-namespace {
-
-// Unlike a spreadsheet's #N/A or #DIV/0!.
-bool is_comment(std::string_view line) {
-  const auto is_capital = [](char letter) { return letter >= 'A' && letter <= 'Z'; };
-  const bool error =
-      line.size() > 2 && is_capital(line[1]) && (is_capital(line[2]) || line[2] == '/');
-  return line.starts_with('#') && !error;
-}
-
-}  // namespace
-
 CsvFile::CsvFile(TextFile& file, const std::vector<std::string>& required,
                  const std::vector<std::string>& optional)
     : file_(&file) {
@@ -72,7 +60,7 @@ std::vector<std::string> CsvFile::split(std::string_view line) const {
 
 bool CsvFile::next_row() {
   while (const auto line = file_->next_line()) {
-    if (is_comment(*line)) continue;
+    if (comment_start(*line) == 0) continue;
     cells_ = split(*line);
     while (!cells_.empty() && cells_.back().empty()) cells_.pop_back();
     if (cells_.empty()) continue;

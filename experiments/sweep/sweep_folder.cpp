@@ -27,6 +27,11 @@ bool holds_all_results(const Table& table, const std::string& earlier_csv) {
   return true;
 }
 
+void copy_whole(const OutputFile& from, const std::string& to) {
+  OutputFile(to).replace(
+      [&](const std::string& temporary) { std::filesystem::copy_file(from.path(), temporary); });
+}
+
 }  // namespace
 
 SweepFolder::SweepFolder(const std::string& folder, const std::vector<std::string>& inputs)
@@ -40,8 +45,8 @@ std::string SweepFolder::spare_earlier(const Table& table) const {
   const auto spare = [&] { return fmt::format("{}.{}", stem_, number); };
   while (std::filesystem::exists(spare() + ".csv") || std::filesystem::exists(spare() + ".h5"))
     ++number;
-  std::filesystem::copy_file(csv_.path(), spare() + ".csv");
-  if (hdf5_.has_contents()) std::filesystem::copy_file(hdf5_.path(), spare() + ".h5");
+  copy_whole(csv_, spare() + ".csv");
+  if (hdf5_.has_contents()) copy_whole(hdf5_, spare() + ".h5");
   return spare();
 }
 

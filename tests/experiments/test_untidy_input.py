@@ -74,6 +74,7 @@ def test_every_form_gives_the_clean_file_s_result(fabricsim, incast, kind):
         ("edges", "0.5us", "1,500us", ":3: '1,500us' is ambiguous"),
         ("edges", "100Gbps", "100GBPS", ":4: '100GBPS' is ambiguous"),
         ("edges", "\n1 4", "\nl 4", ":4: a link's node must be a whole number, not 'l'"),
+        ("edges", "\n1 4", "\n#REF! 4", ":4: a link's node must be a whole number, not '#REF!'"),
         ("edges", "\n4\n", "\n4 3\n", ":2: '3' is one more than the counts"),
         ("edges", "1us 0\n2", "1us 0 2\n2", ":4: link 2 of 4 has 6 cells"),
         ("hpcc flows", "100000", "100,000", ":2: '100,000' is ambiguous"),
@@ -92,6 +93,7 @@ def test_what_is_ambiguous_is_named(fabricsim, incast, kind, old, new, cause):
     [
         ("hpcc", "1\n0 1 3 100 9 0\n2 1 3 100 9 0\n", "the rows that it counts, ignored: 1"),
         ("hpcc", "2\n0 1 3 100 9 0\n2 1 4 100 9 0\n", "its 2 traffic classes share"),
+        ("hpcc", "1\nsrc dst pg port size start why\n0 1 3 100 9 0 test\n", "columns ignored: why"),
         ("csv", "src,dst,size,start,class\n0,1,9,0,3\n", "columns ignored: class"),
     ],
 )
