@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from measure import KIB, MIB, Measurement, measure
+from sizes import sizes
 from survey import survey
 
 THREADS_CASE = "permutation-1024"
@@ -170,6 +171,7 @@ def parse_arguments() -> argparse.Namespace:
     what.add_argument(
         "--survey", nargs="*", metavar="WORD", help="time each feature, or those named"
     )
+    what.add_argument("--sizes", action="store_true", help="time the smallest and largest inputs")
     parser.add_argument("--seed", type=int, default=1, help="of the survey's inputs")
     parser.add_argument("--fabricsim", type=program, metavar="PATH", default=str(built))
     parser.add_argument("--cases", nargs="+", choices=names, default=names)
@@ -182,6 +184,9 @@ def main() -> None:
     arguments = parse_arguments()
     if arguments.survey is not None:
         survey(arguments.fabricsim, arguments.survey, arguments.seed)
+        return
+    if arguments.sizes:
+        sizes(arguments.fabricsim)
         return
     htsim = arguments.htsim or arguments.uet_htsim
     ours, theirs = (ULTRA_ETHERNET, UET_OPTIONS) if arguments.uet_htsim else ([], HTSIM_OPTIONS)

@@ -124,6 +124,12 @@ def write_experiment(inputs: Inputs, changes: Settings) -> None:
     (inputs.folder / "experiment.toml").write_text("\n".join(lines))
 
 
+def load_in_python() -> list[str]:
+    package = Path(__file__).resolve().parents[2] / "analysis"
+    start = f"import sys; sys.path.insert(0, '{package}'); import fabricsim"
+    return [sys.executable, "-c", f"{start}; fabricsim.load('run.h5').flows"]
+
+
 def commands(program: Path, inputs: Inputs) -> Iterator[tuple[str, list[str]]]:
     def of(*arguments: str) -> list[str]:
         return [str(program), arguments[0], "experiment.toml", *arguments[1:]]
@@ -137,10 +143,7 @@ def commands(program: Path, inputs: Inputs) -> Iterator[tuple[str, list[str]]]:
     yield "sweep", of("sweep", "--set=sweep.seed=[1, 2]", "-o", "sweep")
     yield "import ns3", [str(program), "import", "ns3", str(inputs.ns3_config())]
     yield "run", of("run", "-o", "run.h5")
-    package = Path(__file__).resolve().parents[2] / "analysis"
-    load = f"import sys; sys.path.insert(0, '{package}'); import fabricsim"
-    load += "; fabricsim.load('run.h5').flows"
-    yield "run, then load in Python", [sys.executable, "-c", load]
+    yield "run, then load in Python", load_in_python()
 
 
 def print_row(name: str, measured: Measurement, figures: str = "") -> None:
