@@ -47,12 +47,14 @@ std::string lower_case(std::string_view text) {
 }
 
 std::string nearest_word(std::string_view word, std::span<const std::string> candidates) {
-  const std::string lowered = lower_case(word);
+  // The work grows with the word, which in a file of the wrong kind may be megabytes long.
+  constexpr std::size_t kLongestCompared = 64;
+  const std::string lowered = lower_case(word.substr(0, kLongestCompared));
   const auto nearest = std::ranges::min_element(candidates, {}, [&](const std::string& candidate) {
     return edit_distance(lowered, lower_case(candidate));
   });
   if (nearest == candidates.end()) return "";
-  if (2 * edit_distance(lowered, lower_case(*nearest)) <= word.size()) return *nearest;
+  if (2 * edit_distance(lowered, lower_case(*nearest)) <= lowered.size()) return *nearest;
   const auto in_full = std::ranges::find_if(
       candidates, [&](const std::string& candidate) { return abbreviates(lowered, candidate); });
   return in_full == candidates.end() ? *nearest : *in_full;

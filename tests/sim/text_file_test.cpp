@@ -32,6 +32,11 @@ TEST_CASE("The nearest word is a slip, or else a short form", "[text]") {
   CHECK(nearest_word("uet", words) == "uec");
 }
 
+TEST_CASE("Only the start of a very long word is compared", "[text]") {
+  const std::vector<std::string> words{"roce", "infiniband"};
+  CHECK(nearest_word("roce" + std::string(1000, '.') + "infiniband", words) == "roce");
+}
+
 }  // namespace
 
 }  // namespace fabricsim
