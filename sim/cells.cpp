@@ -18,14 +18,19 @@ bool might_group_thousands(std::string_view cell, std::size_t comma) {
   return end - comma == 4 && comma <= 3 && !cell.starts_with('0');
 }
 
-std::vector<std::string_view> parted(std::string_view line, std::string_view separators) {
-  std::vector<std::string_view> cells;
+Cells parted(std::string_view line, std::string_view separators) {
+  Cells cells{separators.front()};
+  bool after_empty = false;
   for (std::size_t start = 0; start < line.size();) {
     const std::size_t end = std::min(line.find_first_of(separators, start), line.size());
     std::string_view cell = line.substr(start, end - start);
     cell.remove_prefix(std::min(cell.find_first_not_of(" \t\""), cell.size()));
     cell = cell.substr(0, cell.find_last_not_of(" \t\",") + 1);
-    if (!cell.empty()) cells.push_back(cell);
+    after_empty |= cell.empty();
+    if (!cell.empty()) {
+      cells.all.push_back(cell);
+      cells.has_gap = after_empty;
+    }
     start = end + 1;
   }
   return cells;
@@ -55,11 +60,11 @@ Cells cells_of(std::string_view line) {
   line = line.substr(0, comment_start(line));
   for (const char separator : {';', '\t', ','}) {
     if (line.find(separator) == std::string_view::npos) continue;
-    Cells cells{separator, parted(line, {&separator, 1})};
+    Cells cells = parted(line, {&separator, 1});
     if (std::ranges::none_of(cells.all, holds_second_number)) return cells;
   }
   Cells cells;
-  for (const std::string_view word : parted(line, " \t;")) {
+  for (const std::string_view word : parted(line, " \t;").all) {
     if (is_unit(word) && !cells.all.empty() && parse_number<double>(cells.all.back())) {
       cells.all.back() = {cells.all.back().begin(), word.end()};
     } else {

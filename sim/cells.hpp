@@ -15,6 +15,7 @@ std::size_t comment_start(std::string_view line);
 struct Cells {
   char separator = ' ';
   std::vector<std::string_view> all;  // without quotes; none is empty
+  bool has_gap = false;               // an empty cell before one of those was left out
 };
 
 // Parts a line by semicolons, tabs, commas or spaces. A number keeps its unit, as in "400 Gb/s",

@@ -14,17 +14,31 @@ constexpr std::size_t kAbsent = ~std::size_t{0};
 
 bool is_number(std::string_view cell) { return parse_number<double>(cell).has_value(); }
 
+bool has_digit(std::string_view text) {
+  return text.find_first_of("0123456789") != std::string_view::npos;
+}
+
 bool is_one_of(std::string_view name, std::string_view names) {
   std::string plain = lower_case(name);
   std::ranges::replace(plain, ' ', '_');
   return std::ranges::count(words_of(names), plain) > 0;
 }
 
+std::vector<std::string_view> own_names(std::span<const std::string_view> columns) {
+  std::vector<std::string_view> names;
+  for (const std::string_view column : columns) names.push_back(words_of(column).front());
+  return names;
+}
+
 }  // namespace
 
 CountedFile::CountedFile(TextFile& file, std::span<const std::string_view> columns,
                          std::size_t required)
-    : file_(&file), columns_(columns), required_(required), places_(columns.size()) {
+    : file_(&file),
+      columns_(columns),
+      required_(required),
+      header_(own_names(columns)),
+      places_(columns.size()) {
   std::iota(places_.begin(), places_.end(), 0);
 }
 
@@ -40,20 +54,24 @@ std::int64_t CountedFile::integer(std::string_view what, std::int64_t least, std
 }
 
 void CountedFile::next_row(std::string_view thing, std::int64_t number, std::int64_t count) {
-  if (taken_ < cells_.all.size()) {
-    throw file_->error(fmt::format("'{:.40}' is one more than the counts above the {}s call for",
-                                   cells_.all[taken_], thing));
-  }
+  check_counts_taken();
   if (!next_cells()) {
     throw file_->error(fmt::format("the file ends before {} {} of {}", thing, number, count));
   }
-  taken_ = cells_.all.size();
-  const auto is_there = [&](std::size_t place) { return place < taken_; };
-  if (taken_ > columns_.size() + other_columns_.size() - std::ranges::count(places_, kAbsent) ||
-      !std::all_of(places_.begin(), places_.begin() + required_, is_there)) {
-    throw file_->error(fmt::format("{} {} of {} has {}; a row is {}", thing, number, count,
-                                   counted(taken_, "cell"), column_names()));
+  if (number == 1 && strange_lines_.contains(cells_.all.size()))
+    throw strange_header(strange_lines_.at(cells_.all.size()));
+  const std::size_t width = header_.size();
+  if (number == count && cells_.all.size() > width && !has_digit(cells_.all[width]) &&
+      other_columns_.empty()) {
+    cells_.all.resize(width);  // the rest is a remark that follows the rows
+    ++ignored_lines_;
   }
+  taken_ = cells_.all.size();
+  if (is_whole_row()) return;
+  throw file_->error(
+      fmt::format("{} {} of {} has {}; a row is {}", thing, number, count,
+                  cells_.has_gap && taken_ < width ? "an empty cell" : counted(taken_, "cell"),
+                  joined(header_, " ")));
 }
 
 std::string CountedFile::cell(std::size_t column) const {
@@ -62,7 +80,8 @@ std::string CountedFile::cell(std::size_t column) const {
 }
 
 std::vector<std::string> CountedFile::notes_on_rest() {
-  std::int64_t lines = 0;
+  check_counts_taken();
+  std::int64_t lines = ignored_lines_;
   while (const auto line = file_->next_line()) lines += cells_of(*line).all.empty() ? 0 : 1;
   std::vector<std::string> notes;
   const std::string name = file_name(file_->path());
@@ -81,43 +100,61 @@ bool CountedFile::next_cells() {
     const std::span first_two =
         std::span(cells_.all).first(std::min<std::size_t>(cells_.all.size(), 2));
     const bool numbers = !first_two.empty() && std::ranges::all_of(first_two, is_number);
-    if (!numbers && (read_header(*line) || first_two.empty())) continue;
     // Further down, a line with digits is likelier a mistyped row than a title.
-    if (numbers || (past_title_ && line->find_first_of("0123456789") != std::string_view::npos)) {
+    if (numbers || (past_title_ && std::ranges::any_of(cells_.all, has_digit))) {
       return past_title_ = true;
     }
+    read_heading(*line);
   }
   return false;
 }
 
-bool CountedFile::read_header(std::string_view line) {
+void CountedFile::read_heading(std::string_view line) {
   const bool is_comment = comment_start(line) == 0;
-  const std::vector<std::string_view> names = cells_of(line.substr(is_comment ? 1 : 0)).all;
+  const Cells names = cells_of(line.substr(is_comment ? 1 : 0));
+  std::vector<std::string_view> others = names.all;
   std::vector<std::size_t> places(columns_.size(), kAbsent);
-  std::size_t named = 0;
   for (std::size_t column = 0; column < columns_.size(); ++column) {
     const auto found = std::ranges::find_if(
-        names, [&](std::string_view name) { return is_one_of(name, columns_[column]); });
-    if (found == names.end()) continue;
-    places[column] = found - names.begin();
-    ++named;
+        names.all, [&](std::string_view name) { return is_one_of(name, columns_[column]); });
+    if (found == names.all.end()) continue;
+    places[column] = found - names.all.begin();
+    std::erase(others, *found);
   }
-  // Other columns must come last, where an empty cell cannot shift the rest.
-  const auto needed = std::span(places).first(named == names.size() ? required_ : places.size());
-  if (std::ranges::max(needed) < named) {
+  // A strange name might be that of a column which a row may leave out.
+  const auto needed = std::span(places).first(others.empty() ? required_ : places.size());
+  if (std::ranges::max(needed) != kAbsent) {
+    header_ = names.all;
     places_ = places;
-    other_columns_.assign(names.begin() + named, names.end());
-    return true;
+    other_columns_ = others;
+    strange_lines_.clear();
+  } else if (names.all.size() >= required_) {
+    if (2 * others.size() < names.all.size()) throw strange_header(file_->line());
+    const bool in_columns = names.separator != ' ' || (past_title_ && !is_comment);
+    if (in_columns && !has_digit(line)) strange_lines_[names.all.size()] = file_->line();
   }
-  if (is_comment || named < 2) return false;
-  throw file_->error(
-      fmt::format("this header must name the columns {}, in any order, without units and before "
-                  "any others; or start it with #",
-                  column_names()));
 }
 
-std::string CountedFile::column_names() const {
-  return joined(columns_, " ", [](std::string_view names) { return words_of(names).front(); });
+void CountedFile::check_counts_taken() const {
+  if (taken_ == cells_.all.size()) return;
+  throw file_->error(
+      fmt::format("'{:.40}' is one more than the counts call for; the counts come first, and then "
+                  "each row on its own line",
+                  cells_.all[taken_]));
+}
+
+// Empty cells are dropped, so a short row will do only if it is plain that it lacks its last ones.
+bool CountedFile::is_whole_row() const {
+  if (taken_ >= header_.size()) return taken_ == header_.size();
+  if (cells_.has_gap || (cells_.separator == ' ' && !other_columns_.empty())) return false;
+  return *std::max_element(places_.begin(), places_.begin() + required_) < taken_;
+}
+
+InputError CountedFile::strange_header(std::int64_t line) const {
+  return error_at(file_->path(), line,
+                  fmt::format("this header must name the columns {}, in any order and without "
+                              "units; if it is no header, remove it",
+                              joined(own_names(columns_), " ")));
 }
 
 }  // namespace fabricsim

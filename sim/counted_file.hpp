@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -34,16 +35,21 @@ class CountedFile {
 
  private:
   bool next_cells();
-  bool read_header(std::string_view line);
-  std::string column_names() const;
+  void read_heading(std::string_view line);
+  void check_counts_taken() const;
+  bool is_whole_row() const;
+  InputError strange_header(std::int64_t line) const;
 
   TextFile* file_;
   std::span<const std::string_view> columns_;
   std::size_t required_;
-  std::vector<std::size_t> places_;  // of each column in a row
+  std::vector<std::string_view> header_;  // the file's, or else the columns' own names
+  std::vector<std::size_t> places_;       // of each column in a row
   std::vector<std::string_view> other_columns_;
+  std::map<std::size_t, std::int64_t> strange_lines_;  // that may be headers, by number of cells
   Cells cells_;
   std::size_t taken_ = 0;
+  std::int64_t ignored_lines_ = 0;
   bool past_title_ = false;
 };
 

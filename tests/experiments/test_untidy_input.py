@@ -43,6 +43,7 @@ FORMS = {
     "windows": lambda text, _: "\ufeff" + text.replace("\n", "\r\n"),
     "blank rows and stray spaces": lambda text, _: text.replace("\n", "  \n\n "),
     "title": lambda text, _: "Rack 7, as built\n128 port switches\n\n" + text,
+    "title in the columns' words": lambda text, _: "Links from A to the spine\n" + text,
     "comments": lambda text, _: text.replace("\n", " # 1 of 2\n# next, 3 more\n"),
     "commas": lambda text, _: text.replace(" ", ", "),
     "tabs": lambda text, _: text.replace(" ", "\t"),
@@ -51,6 +52,9 @@ FORMS = {
     "spaced units": lambda text, _: re.sub(r"(\d)(us|KB)", r"\1 \2", text).replace("Gbps", " Gb/s"),
     "short units": lambda text, _: text.replace("400Gbps", "400G").replace("Gbps", "gbps"),
     "header": lambda text, header: with_header(text, header.upper()),
+    "header as a comment": lambda text, header: with_header(text, header, reversed).replace(
+        header.split()[-1], "# " + header.split()[-1]
+    ),
     "reordered": lambda text, header: with_header(text, header.title(), reversed),
 }
 
@@ -80,6 +84,18 @@ def test_every_form_gives_the_clean_file_s_result(fabricsim, incast, kind):
         ("hpcc flows", "100000", "100,000", ":2: '100,000' is ambiguous"),
         ("hpcc flows", "100000", "100Kb", "b means bits"),
         ("hpcc flows", "2\n0", "2\nsrc,dst,pg,port,size (KB),start\n0", ":2: this header must"),
+        ("hpcc flows", "2\n0", "2\nx,y,length,queue,socket,when\n0", ":2: this header must"),
+        ("hpcc flows", "2\n0", "2\nx y length queue socket when\n0", ":2: this header must"),
+        ("hpcc flows", "2\n0", "# src dst pg port size_KB start_us\n2\n0", ":1: this header must"),
+        ("hpcc flows", "2\n0", "2\nsrc dst pg port size start (us)\n0", "flow 1 of 2 has 6 cells"),
+        ("hpcc flows", "2\n0", "0", ":1: '1' is one more than the counts"),
+        ("edges", "0 4 400Gbps 0.5us 0", "0,4,400Gbps,,0", ":3: link 1 of 4 has an empty cell"),
+        (
+            "edges",
+            "0 4 400Gbps 0.5us 0",
+            "a,b,rate,delay,loss,weight\n0,4,400Gbps,0.5us,,0.5",
+            ":4: link 1 of 4 has an empty cell",
+        ),
     ],
 )
 def test_what_is_ambiguous_is_named(fabricsim, incast, kind, old, new, cause):
@@ -92,6 +108,8 @@ def test_what_is_ambiguous_is_named(fabricsim, incast, kind, old, new, cause):
     ("form", "text", "note"),
     [
         ("hpcc", "1\n0 1 3 100 9 0\n2 1 3 100 9 0\n", "the rows that it counts, ignored: 1"),
+        ("hpcc", "1\n0 1 3 100 9 0 the only flow\n", "the rows that it counts, ignored: 1"),
+        ("hpcc", "1\nid,src,dst,pg,port,size,start\nf1,0,1,3,100,9,0\n", "columns ignored: id"),
         ("hpcc", "2\n0 1 3 100 9 0\n2 1 4 100 9 0\n", "its 2 traffic classes share"),
         ("hpcc", "1\nsrc dst pg port size start why\n0 1 3 100 9 0 test\n", "columns ignored: why"),
         ("csv", "src,dst,size,start,class\n0,1,9,0,3\n", "columns ignored: class"),

@@ -8,9 +8,10 @@ namespace {
 
 enum HpccColumn : std::uint8_t { kSource, kDestination, kClass, kPort, kSize, kStart };
 
-constexpr std::string_view kHpccColumns[] = {"src source from",   "dst destination to",
-                                             "class priority pg", "port dport",
-                                             "bytes size",        "seconds start start_time"};
+constexpr std::string_view kHpccColumns[] = {
+    "src source from src_id sender", "dst destination to dst_id receiver",
+    "class priority pg prio",        "port dport dst_port",
+    "bytes size size_bytes",         "seconds start start_time start_s"};
 
 }  // namespace
 

@@ -51,14 +51,21 @@ std::size_t cell_with(const std::vector<std::string>& cells,
   return std::ranges::find_if(cells, holds) - cells.begin();
 }
 
+// The places of the size and of the cumulative share, if these words name both.
+std::optional<std::pair<std::size_t, std::size_t>> named_columns(
+    const std::vector<std::string>& words) {
+  const std::size_t size = cell_with(words, {"size", "byte"});
+  const std::size_t share = cell_with(words, {"cdf", "cumul", "percent", "fraction"});
+  if (size == share || std::max(size, share) == words.size()) return std::nullopt;
+  return std::pair(size, share);
+}
+
 // The size and the cumulative share: by name if the header names both, and otherwise by place.
 std::pair<std::string, std::string> point_cells(const TextFile& file,
                                                 const std::vector<std::string>& header,
                                                 const std::vector<std::string>& cells) {
-  const std::size_t size = cell_with(header, {"size", "byte"});
-  const std::size_t share = cell_with(header, {"cdf", "cumul", "percent", "fraction"});
-  if (header.size() == cells.size() && size != share && std::max(size, share) < cells.size()) {
-    return {cells[size], cells[share]};
+  if (const auto places = named_columns(header); places && header.size() == cells.size()) {
+    return {cells[places->first], cells[places->second]};
   }
   if (cells.size() != 2 && (cells.size() != 3 || parse_number<double>(cells[1]) != 1)) {
     throw file.error("a row is `bytes cumulative`, or `bytes 1 cumulative`");
@@ -85,13 +92,13 @@ SizeDistribution::SizeDistribution(const std::string& path) {
   bool has_other_unit = false;
   while (const auto line = file.next_line()) {
     const std::vector<std::string> cells = cdf_cells(std::string(*line));
-    if (points_.empty() && (cells.empty() || is_title(cells)))
+    if (points_.empty() && (cells.empty() || is_title(cells))) {
       has_other_unit |= names_other_unit(*line);
-    if (cells.empty()) continue;
-    if (points_.empty() && is_title(cells)) {
-      header = cdf_cells(lower_case(*line));
+      const auto names = cdf_cells(lower_case(line->substr(line->starts_with('#') ? 1 : 0)));
+      if (named_columns(names)) header = names;
       continue;
     }
+    if (cells.empty()) continue;
     if (has_other_unit) {
       throw file.error(
           "the header names a unit, but sizes are bytes; put it in each cell, as 10KB");
