@@ -66,6 +66,8 @@ struct NextHop {
 struct Endpoints {
   PortId source;
   PortId destination;
+
+  bool operator==(const Endpoints&) const = default;
 };
 
 class Routes {

@@ -107,10 +107,11 @@ void check_host(const Fabric& fabric, const HostStack& stack, std::vector<Findin
 }
 
 void check_timeout(const Network& network, const TransportSettings& transport,
-                   const FaultPlan& faults, std::vector<Finding>& findings) {
+                   const FaultPlan& faults, std::span<const PlacedJob* const> jobs,
+                   std::vector<Finding>& findings) {
   const SwitchSettings& switches = network.switches;
   const bool overflows = !switches.lossless() && switches.buffer != kUnlimited;
-  if (transport.timeout || (!overflows && !faults.loses_packets())) return;
+  if (transport.timeout || (!overflows && !faults.loses_packets(network, jobs))) return;
   const std::string timeout = readable(recovery_timers(network, transport, faults).timeout);
   if (!transport.selective) {
     findings.push_back(
@@ -160,7 +161,7 @@ std::vector<Finding> check_cluster(const Fabric& fabric, const Routes& routes,
   std::vector<Finding> findings;
   check_buffers(network, settings.transport.needs.marks(), findings);
   check_transport(network, settings.transport, findings);
-  check_timeout(network, settings.transport, faults, findings);
+  check_timeout(network, settings.transport, faults, jobs, findings);
   check_host(fabric, settings.host, findings);
   return findings;
 }

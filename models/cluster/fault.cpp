@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "sim/text.hpp"
+#include "topologies/live_ports.hpp"
 
 namespace fabricsim {
 namespace {
@@ -12,14 +13,45 @@ namespace {
 constexpr Limits<Time> kSpan{
     .least = 1_ps, .most = 100'000_s, .word = "forever", .word_means = kNever};
 
+// Whether each connection opens on ports that reach each other from the start.
+bool has_ways_round(const FaultPlan& faults, const Network& network,
+                    std::span<const PlacedJob* const> jobs) {
+  const LivePorts at_first(network.fabric, network.routes, faults.avoided(Time(), 1_ps));
+  const LivePorts chosen(network.fabric, network.routes, faults.avoided(Time(), kNever));
+  bool all = true;
+  for (const PlacedJob* job : jobs) {
+    job->for_each_flow([&](const FlowDemand& flow) {
+      const HostId source = job->hosts()[flow.source];
+      const HostId destination = job->hosts()[flow.destination];
+      if (!all || !network.fabric.need_network(source, destination)) return;
+      const HostId relay = network.routes.relay(source, destination);
+      const std::vector<Endpoints> live = at_first.endpoints(relay, destination);
+      all = !live.empty() && live == chosen.endpoints(relay, destination);
+    });
+  }
+  return all;
+}
+
 }  // namespace
 
-bool FaultPlan::loses_packets() const {
-  return std::ranges::any_of(losses, [&](const auto& loss) {
-    return std::ranges::none_of(detours, [&](const Detour& detour) {
+std::vector<PortId> FaultPlan::avoided(Time from, Time until) const {
+  std::vector<PortId> ports;
+  for (const Detour& detour : detours) {
+    if (detour.start <= from && until <= detour.end) ports.push_back(detour.port);
+  }
+  std::ranges::sort(ports);
+  return ports;
+}
+
+bool FaultPlan::loses_packets(const Network& network,
+                              std::span<const PlacedJob* const> jobs) const {
+  const auto is_kept_off = [&](const auto& loss) {
+    return std::ranges::any_of(detours, [&](const Detour& detour) {
       return detour.port == loss.first && detour.start == Time() && detour.end >= loss.second.end;
     });
-  });
+  };
+  if (losses.empty()) return false;
+  return !std::ranges::all_of(losses, is_kept_off) || !has_ways_round(*this, network, jobs);
 }
 
 void Fault::declare(const Parameters& table) {

@@ -1,11 +1,13 @@
 // Faults are scheduled ahead, so that no partition has to tell another of one.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
 #include "models/host/host_faults.hpp"
 #include "models/network/lossy_links.hpp"
+#include "models/placed_job.hpp"
 #include "sim/registry.hpp"
 
 namespace fabricsim {
@@ -32,8 +34,11 @@ struct FaultPlan {
   std::vector<std::pair<HostId, SlowSpell>> slow_receivers;
   std::vector<std::pair<HostId, StraggleSpell>> stragglers;
 
-  // A link that routing keeps off for as long as it is down loses none.
-  bool loses_packets() const;
+  // The ports that routing keeps off at `from`, and still does just before `until`; sorted.
+  std::vector<PortId> avoided(Time from, Time until) const;
+
+  // A link that routing keeps off for as long as it is down loses none, if there is a way round.
+  bool loses_packets(const Network& network, std::span<const PlacedJob* const> jobs) const;
 };
 
 class Fault {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 namespace fabricsim {
 
@@ -26,17 +27,17 @@ void LinkChanges::apply(Time now) {
     cluster_.transmitter(link.port).byte_time = ByteTime(rate);
   }
 
-  std::vector<PortId> avoided;
-  for (const FaultPlan::Detour& detour : faults.detours) {
-    if (in_force(detour)) avoided.push_back(detour.port);
-  }
-  std::ranges::sort(avoided);
-  reroute(avoided);
+  reroute(faults.avoided(now, now + 1_ps));
+
+  // An open connection does not move, so it shuns no port that will come back.
+  const std::vector<PortId> lost = faults.avoided(now, kNever);
+  if (lost.size() > std::exchange(lost_ports_, lost.size()))
+    cluster_.context.live_ports.emplace(cluster_.network.fabric, cluster_.network.routes, lost);
 }
 
 void LinkChanges::reroute(const std::vector<PortId>& avoided) {
-  if (avoided == cluster_.context.avoided_ports) return;
-  cluster_.context.avoided_ports = avoided;
+  if (avoided == avoided_) return;
+  avoided_ = avoided;
   const Network& network = cluster_.network;
   routes_ = avoided.empty() ? nullptr : network.routes.avoiding(network.fabric, avoided);
   for (Switch& node : cluster_.switches) node.reroute(routes_ ? *routes_ : network.routes);

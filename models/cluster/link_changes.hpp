@@ -27,8 +27,10 @@ class LinkChanges {
   void reroute(const std::vector<PortId>& avoided);
 
   Cluster& cluster_;
-  std::vector<Time> times_;         // still to come, latest first, from kNever
+  std::vector<Time> times_;  // still to come, latest first, from kNever
+  std::vector<PortId> avoided_;
   std::unique_ptr<Routes> routes_;  // null while nothing is avoided
+  std::size_t lost_ports_ = 0;      // for good
 };
 
 }  // namespace fabricsim

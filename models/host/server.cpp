@@ -11,15 +11,6 @@ namespace {
 
 constexpr std::uint32_t kFlowsAnnounced = 64;
 
-// If none is live they all stay, and the connection fails as a real one would.
-void keep_live(std::vector<Endpoints>& ports, std::span<const PortId> avoided) {
-  const auto is_dead = [&](Endpoints ends) {
-    return std::ranges::binary_search(avoided, ends.source) ||
-           std::ranges::binary_search(avoided, ends.destination);
-  };
-  if (!std::ranges::all_of(ports, is_dead)) std::erase_if(ports, is_dead);
-}
-
 }  // namespace
 
 Server::Server(ServerContext& context, std::uint32_t index) : context_(context), index_(index) {
@@ -137,7 +128,11 @@ void Server::open_connections(Flow& flow, std::uint32_t index) {
                                  network.fabric.node_name(flow.receiver->host)));
   }
   flow.stripes = ports.size() * context_.nic.transport.connections_per_peer;
-  keep_live(ports, context_.avoided_ports);
+  if (context_.live_ports) {
+    // If none is live they all stay, and the connection fails as a real one would.
+    const auto live = context_.live_ports->endpoints(flow.way.relay, flow.receiver->host);
+    if (!live.empty()) ports = live;
+  }
   flow.first_connection = context_.nic.connections.add(flow.stripes);
   const RandomStream entropy(network.seed, "entropy");
   for (std::uint32_t stripe = 0; stripe < flow.stripes; ++stripe) {

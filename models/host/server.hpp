@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <variant>
 #include <vector>
@@ -14,6 +15,7 @@
 #include "models/records.hpp"
 #include "models/transport/nic.hpp"
 #include "sim/notice_board.hpp"
+#include "topologies/live_ports.hpp"
 
 namespace fabricsim {
 
@@ -34,8 +36,8 @@ struct ServerContext {
   EntropyPlan planned_entropy;
   std::vector<std::vector<RankSeat*>> seats;  // by job and rank
   std::vector<int> job_classes;
-  std::vector<PortId> avoided_ports;  // by routing, sorted; changed only between windows
-  NoticeBoard<FlowId> opened_flows;   // each server's first few
+  std::optional<LivePorts> live_ports;  // once a link is down for good; changed between windows
+  NoticeBoard<FlowId> opened_flows;     // each server's first few
   NoticeBoard<FlowId> throttled_flows;
   NoticeBoard<Failure> failures;
 };

@@ -91,3 +91,40 @@ def test_a_host_with_one_of_two_ports_down_takes_twice_as_long(fabricsim, second
         for some in (settings, settings + fault)
     )
     assert halved == pytest.approx(2 * sound, rel=0.01)
+
+
+def test_a_host_keeps_a_port_that_comes_back(fabricsim):
+    experiment = minimal(fabricsim, "leaf_spine")
+    settings = ["topology.dual_homed=true", "job.0.senders=1", "job.0.size=60MB"]
+    fault = ["fault.0.kind=link_down", "fault.0.link=[host0, leaf0]", "fault.0.duration=100ns"]
+    sound, faulty = (
+        fabricsim.json("run", experiment, "--no-output", set=some)["completion_time_us"]
+        for some in (settings, settings + fault)
+    )
+    assert faulty == pytest.approx(sound, rel=0.01)
+
+
+HOST_LINK = ["fault.0.kind=link_down", "fault.0.link=[host0, leaf0]"]
+SPINE = ["fault.0.kind=switch_down", "fault.0.switch=spine0"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "loses"),
+    [
+        (SPINE, False),
+        ([*SPINE, "topology.spines=1"], True),
+        ([*SPINE, "topology.spines=1", "topology.planes=2"], False),
+        ([*SPINE, "topology.spines=1", "topology.planes=2", "fault.0.duration=50us"], True),
+        (HOST_LINK, True),
+        ([*HOST_LINK, "fault.0.duration=50us"], True),
+        ([*HOST_LINK, "topology.dual_homed=true"], False),
+    ],
+)
+def test_a_fault_from_the_start_is_warned_of_just_if_it_loses_packets(fabricsim, settings, loses):
+    experiment = minimal(fabricsim, "leaf_spine")
+    findings = fabricsim.json("check", experiment, set=settings)["findings"]
+    assert ("long_timeout" in [finding["kind"] for finding in findings]) == loses
+    limited = [*settings, "time_limit=100ms"]
+    stuck = loses and "fault.0.duration=50us" not in settings
+    run = fabricsim.json("run", experiment, "--no-output", set=limited, status=3 if stuck else 0)
+    assert (run["counters"]["drops"] > 0) == loses

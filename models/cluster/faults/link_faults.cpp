@@ -46,7 +46,7 @@ struct Outage {
     reroute_delay = start == Time() ? Time() : 1_ms;
     table.add("reroute_delay", reroute_delay,
               "How long routing takes to notice, both on the way down and on the way up. By "
-              "default 1ms, or none for a link that is down from the start",
+              "default 1ms, or none either way for a link that is down from the start",
               {.most = 100'000_s, .word = "never", .word_means = kNever});
   }
 
