@@ -34,6 +34,14 @@ const CollectiveJob& only_collective(const Config& config) {
                    "compare needs exactly one [[job]], with kind = \"collective\""));
 }
 
+// It is the rows' algorithms that run, and not the file's.
+std::vector<Finding> check_rows(const Setup& setup, const Comparison& comparison) {
+  TrafficSurvey traffic = survey_traffic(setup);
+  traffic.host_costs = {};
+  for (const ComparisonRow& row : comparison.rows) traffic.host_costs |= row.host_costs;
+  return check_setup(setup, traffic);
+}
+
 Exit exit_status(const Comparison& comparison) {
   const auto count = [&](auto holds) { return std::ranges::count_if(comparison.rows, holds); };
   const auto unfinished = count([](const auto& row) { return row.predicted() == kNever; });
@@ -84,14 +92,12 @@ class CompareCommand final : public Command {
       note_unread(config.settings, "fault.",
                   "the α-β times are of the sound fabric, and leave out contention");
     const std::vector<OutputFile> files = output_files(config);
-    warn_of(analytic_only_ ? setup.notes() : config.located([&] {
-      return check_setup(setup, survey_traffic(setup));
-    }));
-
     Comparison comparison{
         fmt::format("{} on {}; {}", name_of(job.call().operation),
                     counted(job.hosts().size(), "rank"), setup.fabric().description),
         config.located([&] { return analytic_rows(job); })};
+    warn_of(analytic_only_ ? setup.notes()
+                           : config.located([&] { return check_rows(setup, comparison); }));
     if (!analytic_only_) {
       const Interruption interruption;
       ProgressBar bar;
@@ -149,8 +155,10 @@ class CompareCommand final : public Command {
     std::vector<ComparisonRow> rows;
     for (const Bytes size : sizes(job.call(), measurements)) {
       for (const std::string& name : names) {
+        const CollectiveJob variant = job.with(size, name);
         rows.push_back({.requested = name,
-                        .estimate = job.with(size, name).collective().estimate(),
+                        .estimate = variant.collective().estimate(),
+                        .host_costs = variant.host_costs(),
                         .measured = measured_time(measurements, size)});
       }
     }

@@ -65,10 +65,9 @@ class SweepCommand final : public Command {
     run_missing(runner, journal, dispatcher, interruption, results);
     const Table table = results.table();
     const Exit exit = exit_status(results, table);
-    if (const std::string spare = files.spare_earlier(table); !spare.empty()) {
-      std::cerr << fmt::format(
-          "note: the folder's earlier table had other results, and is kept as {}.csv and .h5\n",
-          spare);
+    if (const auto copies = files.spare_earlier(table); !copies.empty()) {
+      std::cerr << fmt::format("note: the folder's earlier table is kept as {}\n",
+                               joined(copies, " and "));
     }
     const char* const unfinished = exit == Exit::kInterrupted ? "interrupted" : "failed";
     files.write(results, table, exit == Exit::kDone ? "completed" : unfinished);

@@ -13,8 +13,9 @@
 namespace fabricsim {
 
 struct ComparisonRow {
-  std::string requested;         // an algorithm, or auto or best
-  Estimate estimate;             // with the size, and the algorithm that was chosen
+  std::string requested;  // an algorithm, or auto or best
+  Estimate estimate;      // with the size, and the algorithm that was chosen
+  HostCosts host_costs;
   std::optional<Status> status;  // none if it was not simulated
   Time simulated = kNever;
   Time measured = kNever;

@@ -19,8 +19,7 @@ struct Unused {
 
 void add_unused_by_jobs(const Config& config, const TrafficSurvey& traffic,
                         std::vector<Unused>& all) {
-  HostCosts paid;
-  for (const auto& job : config.jobs) paid |= job->host_costs();
+  const HostCosts paid = traffic.host_costs;
   if (!paid.launch) all.push_back({{"host.launch_latency"}, "no job runs a collective"});
   if (!paid.channel_rate)
     all.push_back({{"host.channel_rate"}, "no job runs a pipelined ring or tree"});

@@ -48,6 +48,7 @@ TrafficSurvey survey_traffic(const Setup& setup) {
   TrafficSurvey survey;
   std::vector<HostPair> pairs;
   for (std::size_t index = 0; index < jobs.size(); ++index) {
+    survey.host_costs |= setup.config().jobs[index]->host_costs();
     const std::vector<HostId>& hosts = jobs[index]->hosts();
     jobs[index]->for_each_flow([&](const FlowDemand& flow) {
       const HostPair pair{hosts[flow.source], hosts[flow.destination]};

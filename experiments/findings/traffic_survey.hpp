@@ -8,7 +8,8 @@
 namespace fabricsim {
 
 struct TrafficSurvey {
-  Bytes payload;  // over all flows of all jobs
+  Bytes payload;         // over all flows of all jobs
+  HostCosts host_costs;  // that any job pays
   bool uses_network = false;
   bool uses_scale_up = false;  // to reach a rank, and not only a NIC
 

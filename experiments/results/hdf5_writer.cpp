@@ -151,8 +151,8 @@ class File final : public Hdf5Writer {
 void check_replaceable(const OutputFile& file, const std::string& kind) {
   if (!file.has_contents()) return;
   H5::Exception::dontPrint();
-  // A damaged file, or one that a reader has locked, goes by its name.
-  std::string found = file.path().ends_with(".h5") ? kind : "";
+  // A damaged file, or one that a reader has locked, cannot say its kind.
+  std::string found = file.holds_hdf5() ? kind : "";
   try {
     const H5::H5File earlier(file.path(), H5F_ACC_RDONLY);
     found = "";

@@ -57,6 +57,13 @@ OutputFile::OutputFile(std::string path, const std::vector<std::string>& inputs)
 
 bool OutputFile::has_contents() const { return fs::exists(target_) && !fs::is_empty(target_); }
 
+bool OutputFile::holds_hdf5() const {
+  constexpr std::string_view kSignature = "\x89HDF";
+  std::string start(kSignature.size(), ' ');
+  std::ifstream(target_, std::ios::binary).read(start.data(), std::ssize(start));
+  return start == kSignature;
+}
+
 OutputFile OutputFile::sparing_earlier(std::string_view label) const {
   if (!has_contents()) return *this;
   fs::path path = path_;
@@ -76,6 +83,11 @@ void OutputFile::replace(const std::function<void(const std::string&)>& fill) co
 }
 
 void OutputFile::write_text(std::string_view text) const {
+  if (holds_hdf5()) {
+    throw InputError(fmt::format(
+        "cannot write {}: it is an HDF5 file, and this output is text; choose another path",
+        path_));
+  }
   replace([&](const std::string& temporary) {
     std::ofstream stream(temporary, std::ios::binary);
     stream << text;

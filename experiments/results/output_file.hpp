@@ -17,6 +17,7 @@ class OutputFile {
   const std::string& path() const { return path_; }
 
   bool has_contents() const;
+  bool holds_hdf5() const;
 
   // This file if nothing would be lost by writing it, or else NAME.label.EXTENSION beside it.
   OutputFile sparing_earlier(std::string_view label) const;
@@ -24,6 +25,7 @@ class OutputFile {
   // Has `fill` write under a temporary name, then renames that.
   void replace(const std::function<void(const std::string& temporary)>& fill) const;
 
+  // Throws an InputError rather than put text in the place of an HDF5 file.
   void write_text(std::string_view text) const;
 
  private:

@@ -1,30 +1,29 @@
 #include "experiments/sweep/sweep_folder.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <set>
+#include <sstream>
 
 #include <fmt/core.h>
 
 #include "experiments/results/hdf5_writer.hpp"
-#include "sim/csv_file.hpp"
 #include "sim/text.hpp"
+#include "sim/text_file.hpp"
 
 namespace fabricsim {
 namespace {
 
-bool holds_all_results(const Table& table, const std::string& earlier_csv) {
-  const std::vector<std::string>& fingerprints = column_of<std::string>(table, "fingerprint");
-  std::set<std::string> held(fingerprints.begin(), fingerprints.end());
-  held.emplace();  // of a point that did not run
-  try {
-    TextFile file(earlier_csv);
-    for (CsvFile earlier(file, {"fingerprint"}); earlier.next_row();) {
-      if (!held.contains(earlier.cell("fingerprint"))) return false;
-    }
-  } catch (const InputError&) {
-    return false;  // somebody has changed it
+// The rows of a sweep's table, without the points' numbers. One that did not run has no
+// fingerprint, and so ends in an empty cell.
+std::set<std::string> results_in(const std::string& csv) {
+  std::set<std::string> results;
+  std::istringstream lines(csv);
+  for (std::string line; std::getline(lines, line);) {
+    const std::string_view row = trimmed(line);
+    if (!row.ends_with(',')) results.emplace(row.substr(row.find(',') + 1));
   }
-  return true;
+  return results;
 }
 
 void copy_whole(const OutputFile& from, const std::string& to) {
@@ -39,15 +38,20 @@ SweepFolder::SweepFolder(const std::string& folder, const std::vector<std::strin
   check_replaceable(hdf5_, "sweep");
 }
 
-std::string SweepFolder::spare_earlier(const Table& table) const {
-  if (!csv_.has_contents() || holds_all_results(table, csv_.path())) return "";
+std::vector<std::string> SweepFolder::spare_earlier(const Table& table) const {
+  if (csv_.has_contents() &&
+      std::ranges::includes(results_in(csv_text(table)), results_in(read_file(csv_.path())))) {
+    return {};
+  }
   int number = 1;
-  const auto spare = [&] { return fmt::format("{}.{}", stem_, number); };
-  while (std::filesystem::exists(spare() + ".csv") || std::filesystem::exists(spare() + ".h5"))
-    ++number;
-  copy_whole(csv_, spare() + ".csv");
-  if (hdf5_.has_contents()) copy_whole(hdf5_, spare() + ".h5");
-  return spare();
+  const auto spare = [&](std::string_view ending) {
+    return fmt::format("{}.{}.{}", stem_, number, ending);
+  };
+  while (std::filesystem::exists(spare("csv")) || std::filesystem::exists(spare("h5"))) ++number;
+  std::vector<std::string> copies;
+  if (csv_.has_contents()) copy_whole(csv_, copies.emplace_back(spare("csv")));
+  if (hdf5_.has_contents()) copy_whole(hdf5_, copies.emplace_back(spare("h5")));
+  return copies;
 }
 
 void SweepFolder::write(const SweepResults& results, const Table& table,

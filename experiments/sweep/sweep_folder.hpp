@@ -13,9 +13,9 @@ class SweepFolder {
   // Throws an InputError if they cannot be written. The folder exists.
   SweepFolder(const std::string& folder, const std::vector<std::string>& inputs);
 
-  // If the earlier table has a result that `table` lacks, keeps a copy of it, and returns the name
-  // that the copy has without its ending. Otherwise returns nothing.
-  std::string spare_earlier(const Table& table) const;
+  // If the earlier table may have a result that `table` lacks, copies its files, and returns the
+  // copies' paths.
+  std::vector<std::string> spare_earlier(const Table& table) const;
 
   void write(const SweepResults& results, const Table& table, const std::string& status) const;
 

@@ -62,3 +62,11 @@ def test_other_commands_say_what_they_leave_out(fabricsim):
     settings = ["job.0.kind=collective", "trace.messages=true", "pfc.headroom=20KB"]
     said = fabricsim("compare", experiment, "--sizes=1KB", set=settings).stderr
     assert "trace.messages has no effect" in said and "headroom is too small" in said
+
+
+@pytest.mark.parametrize(("in_file", "compared"), [("naive", "ring"), ("ring", "naive")])
+def test_compare_goes_by_the_algorithms_that_it_runs(fabricsim, in_file, compared):
+    experiment = fabricsim.write("star.toml", STAR)
+    settings = ["job.0.kind=collective", f"job.0.algorithm={in_file}", "host.channel_rate=1Gbps"]
+    done = fabricsim("compare", experiment, "--sizes=1MiB", "--algorithms", compared, set=settings)
+    assert ("host.channel_rate changes no time" in done.stderr) == (compared == "naive")

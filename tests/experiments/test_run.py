@@ -122,10 +122,11 @@ def test_a_failed_write_exits_1_and_keeps_the_earlier_file(fabricsim, incast):
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
-    earlier = fabricsim.write("out.h5", "earlier")
+    fabricsim("run", incast, "-o", "out.h5", set=["job.0.size=1KB"])
+    earlier = (fabricsim.folder / "out.h5").read_bytes()
     done = fabricsim("run", incast, "-o", "out.h5", status=1, preexec_fn=limit_file_size)
     assert "could not write out.h5" in done.stderr
-    assert earlier.read_text() == "earlier"
+    assert (fabricsim.folder / "out.h5").read_bytes() == earlier
     assert sorted(os.listdir(fabricsim.folder)) == ["incast.toml", "out.h5"]
 
 

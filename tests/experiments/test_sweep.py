@@ -186,6 +186,16 @@ def test_a_table_that_would_lose_results_is_kept(fabricsim, incast):
     assert [row["job.0.size"] for row in rows(fabricsim, "out")] == ["3KB", "4KB"]
 
 
+def test_a_table_is_kept_if_only_its_prices_differ_or_its_csv_is_gone(fabricsim, incast):
+    def sweep(price):
+        return fabricsim("sweep", incast, "-o", "out", set=[f"sweep.cost.optic=[{price}]"]).stderr
+
+    sweep(100)
+    assert "kept as out/sweep.1.csv and out/sweep.1.h5" in sweep(200)
+    (fabricsim.folder / "out/sweep.csv").unlink()
+    assert "kept as out/sweep.2.h5" in sweep(300)
+
+
 def test_a_job_s_figure_gives_way_to_a_column_of_the_same_name(fabricsim, incast):
     job = ["job.0.kind=background", "job.0.load=0.5", "job.0.duration=100us"]
     fabricsim("sweep", incast, "-o", "out", set=[*job, "sweep.slowdown=[true]"])
