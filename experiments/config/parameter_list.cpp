@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <ranges>
 #include <set>
 
 #include <fmt/core.h>
@@ -141,13 +142,13 @@ class Explorer {
     Settings held = found.with;
     const Settings all = *declared(held, *catalog_);
     std::vector<std::string> conditions;
-    for (auto gate = all.declarations().rbegin(); gate != all.declarations().rend(); ++gate) {
-      if (!found.gates.contains(gate->key)) continue;
+    for (const Declaration& gate : std::views::reverse(all.declarations())) {
+      if (!found.gates.contains(gate.key)) continue;
       const std::string condition =
-          condition_on(*gate, variants_of(*gate, held, *catalog_), holder_of(found.declaration));
+          condition_on(gate, variants_of(gate, held, *catalog_), holder_of(found.declaration));
       if (condition.empty()) continue;
       conditions.insert(conditions.begin(), condition);
-      if (gate->value && gate->default_value) held.set(gate->key, {*gate->value});
+      if (gate.value && gate.default_value) held.set(gate.key, {*gate.value});
     }
     return joined(conditions, ", and ");
   }
@@ -174,11 +175,10 @@ std::string condition_for(const std::string& key, const Settings& settings,
                           const Catalog& catalog) {
   Settings given = settings.undeclared();
   given.browse();
-  for (auto gate = settings.declarations().rbegin(); gate != settings.declarations().rend();
-       ++gate) {
-    const std::vector<Variant> variants = variants_of(*gate, given, catalog);
+  for (const Declaration& gate : std::views::reverse(settings.declarations())) {
+    const std::vector<Variant> variants = variants_of(gate, given, catalog);
     const std::string condition = condition_on(
-        *gate, variants, [&](const Settings& declared) { return declared.is_declared(key); });
+        gate, variants, [&](const Settings& declared) { return declared.is_declared(key); });
     if (!condition.empty()) return condition;
   }
   return "";
