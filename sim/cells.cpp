@@ -26,8 +26,9 @@ Cells parted(std::string_view line, std::string_view separators) {
     std::string_view cell = line.substr(start, end - start);
     cell.remove_prefix(std::min(cell.find_first_not_of(" \t\""), cell.size()));
     cell = cell.substr(0, cell.find_last_not_of(" \t\",") + 1);
-    after_empty |= cell.empty();
-    if (!cell.empty()) {
+    if (cell.empty()) {
+      (cells.all.empty() ? cells.is_indented : after_empty) = true;
+    } else {
       cells.all.push_back(cell);
       cells.has_gap = after_empty;
     }
@@ -45,6 +46,18 @@ bool is_unit(std::string_view word) {
   if (word.find_first_of(kDigits) != std::string_view::npos) return false;
   return word.find_last_of("sSbB") == word.size() - 1 ||
          word.find_first_not_of("KMGT") == std::string_view::npos;
+}
+
+// Whether a run of letters in `text`, in any case, passes the test.
+template <class Test>
+bool has_word(std::string_view text, Test test) {
+  std::string letters = lower_case(text);
+  std::ranges::replace_if(letters, [](char letter) { return letter < 'a' || letter > 'z'; }, ' ');
+  return std::ranges::any_of(words_of(letters), test);
+}
+
+bool is_among(std::string_view word, std::string_view words) {
+  return std::ranges::count(words_of(words), word) > 0;
 }
 
 }  // namespace
@@ -72,6 +85,22 @@ Cells cells_of(std::string_view line) {
     }
   }
   return cells;
+}
+
+bool names_size_unit(std::string_view heading) {
+  return has_word(heading, [](std::string_view word) {
+    if (word.starts_with("size")) word.remove_prefix(4);
+    return is_among(word, "kb mb gb kib mib gib packets pkts bits") ||
+           is_among(word.substr(0, 4), "kbyt mbyt gbyt kilo mega giga");
+  });
+}
+
+bool names_time_or_share_unit(std::string_view heading) {
+  return heading.find('%') != std::string_view::npos ||
+         has_word(heading, [](std::string_view word) {
+           return is_among(word, "ms us ns msec usec nsec pct percent") ||
+                  is_among(word.substr(0, 5), "milli micro nanos");
+         });
 }
 
 std::string with_decimal_point(const TextFile& file, std::string_view cell, char separator) {

@@ -1,7 +1,7 @@
 #include "sim/counted_file.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <ranges>
 
 #include <fmt/core.h>
 
@@ -10,7 +10,7 @@
 namespace fabricsim {
 namespace {
 
-constexpr std::size_t kAbsent = ~std::size_t{0};
+constexpr std::size_t kMostHeadings = 100'000;
 
 bool is_number(std::string_view cell) { return parse_number<double>(cell).has_value(); }
 
@@ -18,29 +18,10 @@ bool has_digit(std::string_view text) {
   return text.find_first_of("0123456789") != std::string_view::npos;
 }
 
-bool is_one_of(std::string_view name, std::string_view names) {
-  std::string plain = lower_case(name);
-  std::ranges::replace(plain, ' ', '_');
-  return std::ranges::count(words_of(names), plain) > 0;
-}
-
-std::vector<std::string_view> own_names(std::span<const std::string_view> columns) {
-  std::vector<std::string_view> names;
-  for (const std::string_view column : columns) names.push_back(words_of(column).front());
-  return names;
-}
-
 }  // namespace
 
-CountedFile::CountedFile(TextFile& file, std::span<const std::string_view> columns,
-                         std::size_t required)
-    : file_(&file),
-      columns_(columns),
-      required_(required),
-      header_(own_names(columns)),
-      places_(columns.size()) {
-  std::iota(places_.begin(), places_.end(), 0);
-}
+CountedFile::CountedFile(TextFile& file, KnownColumns columns)
+    : file_(&file), columns_(columns), header_(ColumnHeader::usual(columns)) {}
 
 std::string_view CountedFile::word(std::string_view what) {
   if (taken_ == cells_.all.size() && !next_cells()) {
@@ -58,25 +39,25 @@ void CountedFile::next_row(std::string_view thing, std::int64_t number, std::int
   if (!next_cells()) {
     throw file_->error(fmt::format("the file ends before {} {} of {}", thing, number, count));
   }
-  if (number == 1 && strange_lines_.contains(cells_.all.size()))
-    throw strange_header(strange_lines_.at(cells_.all.size()));
-  const std::size_t width = header_.size();
-  if (number == count && cells_.all.size() > width && !has_digit(cells_.all[width]) &&
-      other_columns_.empty()) {
+  read_headings();
+  headings_.clear();
+  const std::size_t width = header_.names.size();
+  // One word more might be a unit.
+  if (number == count && cells_.all.size() > width + 1 && !has_digit(cells_.all[width]) &&
+      header_.others.empty()) {
     cells_.all.resize(width);  // the rest is a remark that follows the rows
     ++ignored_lines_;
   }
   taken_ = cells_.all.size();
   if (is_whole_row()) return;
-  throw file_->error(
-      fmt::format("{} {} of {} has {}; a row is {}", thing, number, count,
-                  cells_.has_gap && taken_ < width ? "an empty cell" : counted(taken_, "cell"),
-                  joined(header_, " ")));
+  throw file_->error(fmt::format("{} {} of {} has {}; a row is {}", thing, number, count,
+                                 cells_.has_gap ? "an empty cell" : counted(taken_, "cell"),
+                                 joined(header_.names, " ")));
 }
 
 std::string CountedFile::cell(std::size_t column) const {
-  if (places_[column] >= cells_.all.size()) return "";
-  return with_decimal_point(*file_, cells_.all[places_[column]], cells_.separator);
+  if (header_.places[column] >= cells_.all.size()) return "";
+  return with_decimal_point(*file_, cells_.all[header_.places[column]], cells_.separator);
 }
 
 std::vector<std::string> CountedFile::notes_on_rest() {
@@ -85,8 +66,8 @@ std::vector<std::string> CountedFile::notes_on_rest() {
   while (const auto line = file_->next_line()) lines += cells_of(*line).all.empty() ? 0 : 1;
   std::vector<std::string> notes;
   const std::string name = file_name(file_->path());
-  if (!other_columns_.empty())
-    notes.push_back(fmt::format("{}: columns ignored: {}.", name, joined(other_columns_, ", ")));
+  if (!header_.others.empty())
+    notes.push_back(fmt::format("{}: columns ignored: {}.", name, joined(header_.others, ", ")));
   if (lines > 0)
     notes.push_back(
         fmt::format("{}: lines after the rows that it counts, ignored: {}.", name, lines));
@@ -104,34 +85,28 @@ bool CountedFile::next_cells() {
     if (numbers || (past_title_ && std::ranges::any_of(cells_.all, has_digit))) {
       return past_title_ = true;
     }
-    read_heading(*line);
+    if (headings_.size() == kMostHeadings) {
+      throw file_->error(
+          fmt::format("{} lines in a row hold no numbers; is this the right file?", kMostHeadings));
+    }
+    headings_.emplace_back(file_->line(), Heading(*line, !past_title_, columns_));
   }
   return false;
 }
 
-void CountedFile::read_heading(std::string_view line) {
-  const bool is_comment = comment_start(line) == 0;
-  const Cells names = cells_of(line.substr(is_comment ? 1 : 0));
-  std::vector<std::string_view> others = names.all;
-  std::vector<std::size_t> places(columns_.size(), kAbsent);
-  for (std::size_t column = 0; column < columns_.size(); ++column) {
-    const auto found = std::ranges::find_if(
-        names.all, [&](std::string_view name) { return is_one_of(name, columns_[column]); });
-    if (found == names.all.end()) continue;
-    places[column] = found - names.all.begin();
-    std::erase(others, *found);
-  }
-  // A strange name might be that of a column which a row may leave out.
-  const auto needed = std::span(places).first(others.empty() ? required_ : places.size());
-  if (std::ranges::max(needed) != kAbsent) {
-    header_ = names.all;
-    places_ = places;
-    other_columns_ = others;
-    strange_lines_.clear();
-  } else if (names.all.size() >= required_) {
-    if (2 * others.size() < names.all.size()) throw strange_header(file_->line());
-    const bool in_columns = names.separator != ' ' || (past_title_ && !is_comment);
-    if (in_columns && !has_digit(line)) strange_lines_[names.all.size()] = file_->line();
+void CountedFile::read_headings() {
+  const std::size_t width = cells_.all.size();
+  // The nearest header rules.
+  for (const auto& [line, heading] : std::views::reverse(headings_)) {
+    if (const auto header = heading.as_header(width)) {
+      header_ = *header;
+      return;
+    }
+    if (!heading.is_unclear(width)) continue;
+    throw error_at(file_->path(), line,
+                   fmt::format("this header must name the columns {}, in any order and without "
+                               "units; if it is no header, remove it",
+                               joined(header_.names, " ")));
   }
 }
 
@@ -145,16 +120,12 @@ void CountedFile::check_counts_taken() const {
 
 // Empty cells are dropped, so a short row will do only if it is plain that it lacks its last ones.
 bool CountedFile::is_whole_row() const {
-  if (taken_ >= header_.size()) return taken_ == header_.size();
-  if (cells_.has_gap || (cells_.separator == ' ' && !other_columns_.empty())) return false;
-  return *std::max_element(places_.begin(), places_.begin() + required_) < taken_;
-}
-
-InputError CountedFile::strange_header(std::int64_t line) const {
-  return error_at(file_->path(), line,
-                  fmt::format("this header must name the columns {}, in any order and without "
-                              "units; if it is no header, remove it",
-                              joined(own_names(columns_), " ")));
+  const bool lines_up = cells_.separator == '\t';  // as several tabs in a row may
+  if (taken_ >= header_.names.size())
+    return taken_ == header_.names.size() && (lines_up || !cells_.has_gap);
+  if (cells_.has_gap || cells_.is_indented || (cells_.separator == ' ' && !header_.others.empty()))
+    return false;
+  return std::ranges::max(std::span(header_.places).first(columns_.required)) < taken_;
 }
 
 }  // namespace fabricsim

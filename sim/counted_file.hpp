@@ -3,21 +3,18 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
-#include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include "sim/cells.hpp"
+#include "sim/column_header.hpp"
 
 namespace fabricsim {
 
 class CountedFile {
  public:
-  // Each column is the names that a header may give it, with spaces between; the first is its
-  // own. A row may leave out those after the first `required`. `columns` outlives this.
-  CountedFile(TextFile& file, std::span<const std::string_view> columns, std::size_t required);
+  CountedFile(TextFile& file, KnownColumns columns);
 
   // Each takes the next cell before the rows. `what` names it in errors: "the number of links".
   std::string_view word(std::string_view what);
@@ -35,18 +32,14 @@ class CountedFile {
 
  private:
   bool next_cells();
-  void read_heading(std::string_view line);
   void check_counts_taken() const;
+  void read_headings();
   bool is_whole_row() const;
-  InputError strange_header(std::int64_t line) const;
 
   TextFile* file_;
-  std::span<const std::string_view> columns_;
-  std::size_t required_;
-  std::vector<std::string_view> header_;  // the file's, or else the columns' own names
-  std::vector<std::size_t> places_;       // of each column in a row
-  std::vector<std::string_view> other_columns_;
-  std::map<std::size_t, std::int64_t> strange_lines_;  // that may be headers, by number of cells
+  KnownColumns columns_;
+  ColumnHeader header_;
+  std::vector<std::pair<std::int64_t, Heading>> headings_;  // by line, since the last row
   Cells cells_;
   std::size_t taken_ = 0;
   std::int64_t ignored_lines_ = 0;

@@ -73,6 +73,26 @@ def test_every_form_gives_the_clean_file_s_result(fabricsim, incast, kind):
 
 
 @pytest.mark.parametrize(
+    ("kind", "comment"),
+    [
+        ("edges", "format: src dst rate delay error_rate"),
+        ("edges", "Each row: source destination rate delay loss"),
+        ("edges", "Two hosts, one switch, no loss, equal rates, short cables"),
+        ("edges", "a b rate delay [loss]"),
+        ("edges", "node1 node2 rate delay loss"),
+        ("edges", "src dst bw delay loss"),
+        ("hpcc flows", "src dst pg port size start (size in bytes)"),
+        ("hpcc flows", "flows from rack one to two"),
+        ("cdf", "sizes in bytes, not packets"),
+    ],
+)
+def test_a_comment_on_the_usual_columns_changes_nothing(fabricsim, incast, kind, comment):
+    clean = KINDS[kind][2]
+    expected = run_on(fabricsim, incast, kind, clean)
+    assert run_on(fabricsim, incast, kind, f"# {comment}\n{clean}") == expected
+
+
+@pytest.mark.parametrize(
     ("kind", "old", "new", "cause"),
     [
         ("edges", "0.5us", "1,500us", ":3: '1,500us' is ambiguous"),
@@ -87,7 +107,18 @@ def test_every_form_gives_the_clean_file_s_result(fabricsim, incast, kind):
         ("hpcc flows", "2\n0", "2\nx,y,length,queue,socket,when\n0", ":2: this header must"),
         ("hpcc flows", "2\n0", "2\nx y length queue socket when\n0", ":2: this header must"),
         ("hpcc flows", "2\n0", "# src dst pg port size_KB start_us\n2\n0", ":1: this header must"),
-        ("hpcc flows", "2\n0", "2\nsrc dst pg port size start (us)\n0", "flow 1 of 2 has 6 cells"),
+        ("hpcc flows", "2\n0", "2\nsrc dst pg port size start (us)\n0", ":2: this header must"),
+        ("hpcc flows", "2\n0", "2\n# src dst pg udp_port flow_size start_us\n0", ":2: this header"),
+        ("hpcc flows", "2\n0", "2\n# src dst pg flow_size udp_port start\n0", ":2: this header"),
+        ("hpcc flows", "2\n0", "a_id b_id tc length udp_port time\n2\n0", ":1: this header must"),
+        ("hpcc flows", "\n2 1", "\nsrc dst pg port size_KB start\n2 1", ":3: this header must"),
+        pytest.param("edges", "5 1 4", "prose\n" * 100_001, "is this the right file?", id="prose"),
+        ("hpcc flows", "2.000001", "2 msec", "flow 2 of 2 has 7 cells"),
+        ("edges", "0 4 400Gbps 0.5us 0", "0,4,400Gbps,1us,,0.5", "link 1 of 4 has an empty cell"),
+        ("cdf", "0 0\n1KB", "size_KB,cdf (0-100)\n0 0\n1KB", "the header names a unit"),
+        ("cdf", "0 0\n1KB", "sizeKB,cdf\n0 0\n1KB", "the header names a unit"),
+        ("cdf", "0 0\n1KB", "size (kbytes),cdf\n0 0\n1KB", "the header names a unit"),
+        ("cdf", "0 0\n1KB", "l000,0\n1KB", ":1: 'l000'"),
         ("hpcc flows", "2\n0", "0", ":1: '1' is one more than the counts"),
         ("edges", "0 4 400Gbps 0.5us 0", "0,4,400Gbps,,0", ":3: link 1 of 4 has an empty cell"),
         (

@@ -13,7 +13,7 @@ constexpr std::string_view kEdgeColumns[] = {"a src source from", "b dst destina
 
 }  // namespace
 
-EdgeList::EdgeList(TextFile& file) : CountedFile(file, kEdgeColumns, kLoss), file_(&file) {}
+EdgeList::EdgeList(TextFile& file) : CountedFile(file, {kEdgeColumns, kLoss}), file_(&file) {}
 
 EdgeList::Edge EdgeList::next_edge(std::int64_t number, std::int64_t links, std::int64_t nodes) {
   next_row("link", number, links);

@@ -18,7 +18,7 @@ constexpr std::string_view kHpccColumns[] = {
 // That model ignores what follows the counted rows, and its own samples rely on it.
 std::vector<std::string> for_each_hpcc_flow(TextFile& file,
                                             const std::function<void(const HpccFlow&)>& visit) {
-  CountedFile rows(file, kHpccColumns, std::size(kHpccColumns));
+  CountedFile rows(file, {kHpccColumns, std::size(kHpccColumns)});
   const std::int64_t count = rows.integer("the number of flows");
   for (std::int64_t number = 1; number <= count; ++number) {
     rows.next_row("flow", number, count);

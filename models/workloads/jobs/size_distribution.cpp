@@ -20,19 +20,10 @@ std::vector<std::string> cdf_cells(std::string line) {
   return {cells.all.begin(), cells.all.end()};
 }
 
-// In a heading over sizes, that is: a remark may well speak of a 10 MB flow.
-bool names_other_unit(std::string_view line) {
-  std::string words = " " + lower_case(line) + " ";
-  if (words.find_first_of("0123456789") != std::string::npos) return false;
-  std::ranges::replace_if(words, [](char letter) { return letter < 'a' || letter > 'z'; }, ' ');
-  const auto units = {" kb ",  " mb ",  " gb ",  " kib ",     " mib ",  " gib ",
-                      " kilo", " mega", " giga", " packets ", " pkts ", " bits "};
-  return std::ranges::any_of(
-      units, [&](const char* unit) { return words.find(unit) != std::string::npos; });
-}
-
 // It starts with a word, or is one such as "2019 web search".
 bool is_title(const std::vector<std::string>& cells) {
+  if (cells.size() == 2 && parse_number<double>(cells[1]) == 0)
+    return false;  // a mistyped first row
   const auto is_word = [](const std::string& cell) {
     return cell.find_first_of("0123456789.") == std::string::npos ||
            std::isalpha(static_cast<unsigned char>(cell[0])) != 0;
@@ -58,6 +49,14 @@ std::optional<std::pair<std::size_t, std::size_t>> named_columns(
   const std::size_t share = cell_with(words, {"cdf", "cumul", "percent", "fraction"});
   if (size == share || std::max(size, share) == words.size()) return std::nullopt;
   return std::pair(size, share);
+}
+
+// In a heading over sizes, that is: a remark may well speak of a 10 MB flow.
+bool names_other_unit(std::string_view line, const std::vector<std::string>& words) {
+  const std::size_t size = cell_with(words, {"size"});
+  if (size < words.size() && names_size_unit(words[size])) return true;
+  return line.find_first_of("0123456789") == std::string_view::npos && names_size_unit(line) &&
+         lower_case(line).find(" in bytes") == std::string::npos;
 }
 
 // The size and the cumulative share: by name if the header names both, and otherwise by place.
@@ -93,8 +92,8 @@ SizeDistribution::SizeDistribution(const std::string& path) {
   while (const auto line = file.next_line()) {
     const std::vector<std::string> cells = cdf_cells(std::string(*line));
     if (points_.empty() && (cells.empty() || is_title(cells))) {
-      has_other_unit |= names_other_unit(*line);
       const auto names = cdf_cells(lower_case(line->substr(line->starts_with('#') ? 1 : 0)));
+      has_other_unit |= names_other_unit(*line, names);
       if (named_columns(names)) header = names;
       continue;
     }
