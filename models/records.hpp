@@ -25,6 +25,7 @@ struct PortRecord {
   std::int64_t pauses_sent = 0;
   Time paused;  // by its peer, or for want of credit; summed over lanes
   Bytes peak_queue;
+  bool out_of_use = false;  // routing kept off its link from the start, and for good
 };
 
 struct FlowRecord {

@@ -46,7 +46,7 @@ class GapAnalysis {
     const auto own_load = [&](PortId port) { return load_.own[port]; };
     const Peak sender = peak(Place::kNic, own_load);
     const Peak receiver = peak(Place::kLastHop, own_load);
-    const Cut cut = tightest_cut(fabric_, load_.own);
+    const Cut cut = tightest_cut(fabric_, load_.own, ports_);
     const Peak link = peak(Place::kBetweenSwitches, own_load);
     const Peak shared = peak(Place::kAnywhere, [&](PortId port) {
       return load_.others[port] > Time() ? load_.own[port] + load_.others[port] : Time();

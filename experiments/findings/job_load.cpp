@@ -28,7 +28,11 @@ std::vector<Crossing> edge_crossings(const Setup& setup, const Outcome& outcome)
     const FlowRecord& flow = outcome.flows[row];
     if (!flow.uses_nic) continue;
     const HostId sender = setup.routes().relay(flow.source, flow.destination);
-    const std::vector<Endpoints> ways = setup.routes().endpoints(sender, flow.destination);
+    std::vector<Endpoints> ways = setup.routes().endpoints(sender, flow.destination);
+    std::erase_if(ways, [&](Endpoints way) {  // as on a port or plane that is down
+      return outcome.ports[way.source].data_packets == 0 ||
+             outcome.ports[way.destination].out_of_use;
+    });
     for (const Endpoints& way : ways) {
       for (const PortId port : {way.source, fabric.ports[way.destination].peer_port}) {
         crossings.push_back({row, port, flow.delivered / ways.size()});
@@ -95,16 +99,20 @@ JobLoad::JobLoad(const Setup& setup, const Result& result, std::uint32_t job)
   }
 }
 
-Cut tightest_cut(const Fabric& fabric, const std::vector<Time>& load) {
+Cut tightest_cut(const Fabric& fabric, const std::vector<Time>& load,
+                 std::span<const PortRecord> records) {
   struct Sums {
     double bits = 0;
     double rate = 0;
   };
 
+  const auto can_carry = [&](PortId id) {
+    return joins_switches(fabric, fabric.ports[id]) && !records[id].out_of_use;
+  };
   std::unordered_map<std::uint64_t, Sums> cuts;
   for (PortId id = 0; id < fabric.ports.size(); ++id) {
     const Port& port = fabric.ports[id];
-    if (!joins_switches(fabric, port)) continue;
+    if (!can_carry(id)) continue;
     Sums& sums = cuts[cut_key(fabric, port)];
     sums.bits += load[id].real() * port.rate.real();
     sums.rate += port.rate.real();
@@ -115,10 +123,8 @@ Cut tightest_cut(const Fabric& fabric, const std::vector<Time>& load) {
   }
   Cut cut{.even_load = tightest.first};
   for (PortId id = 0; id < fabric.ports.size() && cut.even_load > Time(); ++id) {
-    const Port& port = fabric.ports[id];
-    if (joins_switches(fabric, port) && cut_key(fabric, port) == tightest.second) {
+    if (can_carry(id) && cut_key(fabric, fabric.ports[id]) == tightest.second)
       cut.ports.push_back(id);
-    }
   }
   return cut;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "experiments/config/setup.hpp"
@@ -25,6 +26,7 @@ struct Cut {
 };
 
 // The cut with the most even load; it has no ports if no traffic passes between switches.
-Cut tightest_cut(const Fabric& fabric, const std::vector<Time>& load);
+Cut tightest_cut(const Fabric& fabric, const std::vector<Time>& load,
+                 std::span<const PortRecord> records);
 
 }  // namespace fabricsim

@@ -19,8 +19,8 @@ class LinkChanges {
     return times_.back();
   }
 
-  // Flows are reported along the paths that they take on a sound fabric.
-  void restore_routes() { reroute({}); }
+  // Flows are reported along their paths without the faults that begin or end during the run.
+  void restore_routes() { reroute(cluster_.faults.avoided(Time(), kNever)); }
 
  private:
   void apply(Time now);

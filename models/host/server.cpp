@@ -127,12 +127,12 @@ void Server::open_connections(Flow& flow, std::uint32_t index) {
                                  network.fabric.node_name(flow.sender->host),
                                  network.fabric.node_name(flow.receiver->host)));
   }
-  flow.stripes = ports.size() * context_.nic.transport.connections_per_peer;
   if (context_.live_ports) {
     // If none is live they all stay, and the connection fails as a real one would.
     const auto live = context_.live_ports->endpoints(flow.way.relay, flow.receiver->host);
     if (!live.empty()) ports = live;
   }
+  flow.stripes = ports.size() * context_.nic.transport.connections_per_peer;
   flow.first_connection = context_.nic.connections.add(flow.stripes);
   const RandomStream entropy(network.seed, "entropy");
   for (std::uint32_t stripe = 0; stripe < flow.stripes; ++stripe) {

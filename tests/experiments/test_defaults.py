@@ -81,16 +81,18 @@ def test_a_default_that_may_surprise_is_announced(fabricsim, settings, kind):
     assert [finding["kind"] for finding in findings] == [kind]
 
 
-@pytest.mark.parametrize("second_port", ["topology.dual_homed=true", "topology.planes=2"])
-def test_a_host_with_one_of_two_ports_down_takes_twice_as_long(fabricsim, second_port):
+@pytest.mark.parametrize(
+    ("key", "ports"), [("dual_homed=true", 2), ("planes=2", 2), ("planes=4", 4)]
+)
+def test_a_host_with_a_port_down_shares_the_others(fabricsim, key, ports):
     experiment = minimal(fabricsim, "leaf_spine")
-    settings = [second_port, "job.0.senders=1", "job.0.size=60MB"]
+    settings = [f"topology.{key}", "job.0.senders=1", "job.0.size=200MB"]
     fault = ["fault.0.kind=link_down", "fault.0.link=[host0, leaf0]"]
-    sound, halved = (
+    sound, faulty = (
         fabricsim.json("run", experiment, "--no-output", set=some)["completion_time_us"]
         for some in (settings, settings + fault)
     )
-    assert halved == pytest.approx(2 * sound, rel=0.01)
+    assert faulty == pytest.approx(sound * ports / (ports - 1), rel=0.01)
 
 
 def test_a_host_keeps_a_port_that_comes_back(fabricsim):
@@ -128,3 +130,15 @@ def test_a_fault_from_the_start_is_warned_of_just_if_it_loses_packets(fabricsim,
     stuck = loses and "fault.0.duration=50us" not in settings
     run = fabricsim.json("run", experiment, "--no-output", set=limited, status=3 if stuck else 0)
     assert (run["counters"]["drops"] > 0) == loses
+
+
+def test_a_link_that_is_down_throughout_is_blamed_for_no_collision(fabricsim):
+    settings = ["topology.spines=2", "job.0.kind=permutation", *SPINE]
+    run = fabricsim.json("run", minimal(fabricsim, "leaf_spine"), "--no-output", set=settings)
+    of_load = [one["message"] for one in run["findings"] if not one["message"].startswith("Fault")]
+    assert any("spine1" in message for message in of_load)
+    assert not any("spine0" in message for message in of_load)
+    kinds = {finding["kind"] for finding in run["findings"]}
+    assert kinds & {"oversubscription", "hash_collisions", "uplink_imbalance"} == {
+        "oversubscription"
+    }
