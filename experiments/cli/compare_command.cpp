@@ -131,7 +131,7 @@ class CompareCommand final : public Command {
         throw InputError(fmt::format("--output {}: end the name with .csv or .h5", path));
       }
       files.emplace_back(path, inputs);
-      if (!is_csv(path)) check_replaceable(files.back(), "compare");
+      is_csv(path) ? files.back().check_takes_text() : check_replaceable(files.back(), "compare");
     }
     return files;
   }

@@ -18,6 +18,10 @@ namespace {
 // By name, which is the path within the folder less ".toml".
 std::map<std::string, std::filesystem::path> bundled_examples() {
   const std::filesystem::path folder = installed_path("share/fabricsim/examples");
+  if (!std::filesystem::is_directory(folder)) {
+    throw std::runtime_error(fmt::format(
+        "the examples are not in {}; install fabricsim with cmake --install", folder.string()));
+  }
   std::map<std::string, std::filesystem::path> examples;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
     if (entry.path().extension() != ".toml") continue;

@@ -1,7 +1,6 @@
 #include "experiments/config/reference.hpp"
 
 #include <algorithm>
-#include <optional>
 
 #include <fmt/core.h>
 

@@ -82,12 +82,14 @@ void OutputFile::replace(const std::function<void(const std::string&)>& fill) co
   }
 }
 
+void OutputFile::check_takes_text() const {
+  if (!holds_hdf5()) return;
+  throw InputError(fmt::format(
+      "cannot write {}: it is an HDF5 file, and this output is text; choose another path", path_));
+}
+
 void OutputFile::write_text(std::string_view text) const {
-  if (holds_hdf5()) {
-    throw InputError(fmt::format(
-        "cannot write {}: it is an HDF5 file, and this output is text; choose another path",
-        path_));
-  }
+  check_takes_text();
   replace([&](const std::string& temporary) {
     std::ofstream stream(temporary, std::ios::binary);
     stream << text;

@@ -25,7 +25,8 @@ class OutputFile {
   // Has `fill` write under a temporary name, then renames that.
   void replace(const std::function<void(const std::string& temporary)>& fill) const;
 
-  // Throws an InputError rather than put text in the place of an HDF5 file.
+  // Each throws an InputError rather than put text in the place of an HDF5 file.
+  void check_takes_text() const;
   void write_text(std::string_view text) const;
 
  private:

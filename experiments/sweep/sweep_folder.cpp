@@ -26,6 +26,14 @@ std::set<std::string> results_in(const std::string& csv) {
   return results;
 }
 
+// A row may have gained columns at its end, such as that of traces.
+bool holds_all(const std::set<std::string>& rows, const std::set<std::string>& earlier) {
+  return std::ranges::all_of(earlier, [&](const std::string& row) {
+    const auto found = rows.lower_bound(row);
+    return found != rows.end() && found->starts_with(row);
+  });
+}
+
 void copy_whole(const OutputFile& from, const std::string& to) {
   OutputFile(to).replace(
       [&](const std::string& temporary) { std::filesystem::copy_file(from.path(), temporary); });
@@ -40,7 +48,7 @@ SweepFolder::SweepFolder(const std::string& folder, const std::vector<std::strin
 
 std::vector<std::string> SweepFolder::spare_earlier(const Table& table) const {
   if (csv_.has_contents() &&
-      std::ranges::includes(results_in(csv_text(table)), results_in(read_file(csv_.path())))) {
+      holds_all(results_in(csv_text(table)), results_in(read_file(csv_.path())))) {
     return {};
   }
   int number = 1;

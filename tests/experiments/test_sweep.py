@@ -174,11 +174,13 @@ def test_more_bandwidth_ranks_higher(fabricsim, incast):
 
 
 def test_a_table_that_would_lose_results_is_kept(fabricsim, incast):
-    def sweep(sizes):
-        return fabricsim("sweep", incast, "-o", "out", set=[f"sweep.job.0.size={sizes}"]).stderr
+    def sweep(sizes, *options):
+        settings = [f"sweep.job.0.size={sizes}"]
+        return fabricsim("sweep", incast, "-o", "out", *options, set=settings).stderr
 
     sweep("[1KB,2KB]")
     assert "kept" not in sweep("[1KB,2KB,3KB]")
+    assert "kept" not in sweep("[1KB,2KB,3KB]", "--traces")
     earlier = {end: (fabricsim.folder / f"out/sweep.{end}").read_bytes() for end in ("csv", "h5")}
     assert "kept as out/sweep.1.csv" in sweep("[3KB,4KB]")
     for end, contents in earlier.items():

@@ -42,14 +42,15 @@ class Training final : public ScriptedJob {
       found.push_back(
           {"gpu_memory",
            fmt::format("Each GPU would hold {} of weights alone, and the largest have {}. Raise "
-                       "tensor_parallel or pipeline_parallel, or set zero = 3.",
-                       readable(weights), exact_text(kLargestGpuMemory))});
+                       "tensor_parallel or pipeline_parallel, or {}.",
+                       readable(weights), readable(kLargestGpuMemory),
+                       plan_.zero == 3 ? "add GPUs" : "set zero = 3")});
     }
     if (tensor_groups_use_network()) {
       found.push_back(
           {"tensor_over_network",
-           fmt::format("Tensor-parallel groups of {} GPUs do not fit a server, so their traffic "
-                       "crosses the network. See topology.gpus_per_server.",
+           fmt::format("Tensor-parallel groups of {} GPUs are not all on one scale-up switch, so "
+                       "their traffic crosses the network. See topology.gpus_per_server.",
                        plan_.tensor),
            Severity::kNote});
     }

@@ -1,7 +1,6 @@
 #include "models/workloads/transformers/serving.hpp"
 
 #include <algorithm>
-#include <span>
 #include <unordered_map>
 
 #include <fmt/core.h>
