@@ -1,15 +1,12 @@
 // Flows from a CSV file, HPCC's flow file or htsim's connection matrix.
-#include <set>
 
 #include <fmt/core.h>
 
 #include "models/workloads/jobs/flow_list.hpp"
-#include "models/workloads/jobs/hpcc_flows.hpp"
+#include "models/workloads/jobs/flow_readers.hpp"
 #include "models/workloads/traces/htsim_matrix.hpp"
 #include "models/workloads/traces/trace_plan.hpp"
-#include "sim/csv_file.hpp"
 #include "sim/model.hpp"
-#include "sim/quantity_text.hpp"
 #include "sim/text.hpp"
 
 namespace fabricsim {
@@ -43,8 +40,6 @@ class FlowFile final : public FlowList {
  private:
   enum class Format : std::uint8_t { kCsv, kHpcc, kHtsim };
 
-  static constexpr Time kLatestStart = 1'000'000_s;
-
   void declare_own(const Parameters& parameters) override {
     parameters.add_file("path", path_, "The list of flows");
     parameters.choose("format", format_,
@@ -73,46 +68,12 @@ class FlowFile final : public FlowList {
 
   std::vector<ListedFlow> list_flows(RandomStream& /*random*/) const override {
     TextFile file(path_);
-    std::vector<ListedFlow> flows = format_ == Format::kCsv ? read_csv(file) : read_hpcc(file);
-    if (flows.empty()) throw file.error("there are no flows; add one");
-    return flows;
-  }
-
-  std::vector<ListedFlow> read_csv(TextFile& file) const {
-    CsvFile csv(file, {"src", "dst", "size"}, {"start"});
-    if (!csv.ignored().empty())
-      notes_.push_back(
-          fmt::format("{}: columns ignored: {}.", file_name(path_), joined(csv.ignored(), ", ")));
-    std::vector<ListedFlow> flows;
-    while (csv.next_row()) {
-      const RankId source = rank_numbered(file, file.to_integer(csv.cell("src"), "src"));
-      const RankId destination = rank_numbered(file, file.to_integer(csv.cell("dst"), "dst"));
-      const Bytes size = file.parsed(parse_bytes, csv.cell("size"));
-      const std::string start = csv.cell("start");
-      const bool at_once = start.find_first_not_of("0.") == std::string::npos;
-      flows.push_back(checked(
-          file, {source, destination, size, at_once ? Time() : file.parsed(parse_time, start)}));
-    }
-    return flows;
-  }
-
-  std::vector<ListedFlow> read_hpcc(TextFile& file) const {
-    std::vector<ListedFlow> flows;
-    std::set<std::int64_t> classes;
-    notes_ = for_each_hpcc_flow(file, [&](const HpccFlow& flow) {
-      if (only_class_ && flow.traffic_class != *only_class_) return;
-      classes.insert(flow.traffic_class);
-      flows.push_back(
-          checked(file, {rank_numbered(file, flow.source), rank_numbered(file, flow.destination),
-                         flow.size, flow.start}));
-    });
-    if (classes.size() > 1) {
-      notes_.push_back(
-          fmt::format("{}: its {} traffic classes share the job's one class; to part them, give "
-                      "each a job with only_class and class.",
-                      file_name(path_), classes.size()));
-    }
-    return flows;
+    const auto rank_of = [&](std::int64_t number) { return rank_numbered(file, number); };
+    ReadFlows read = format_ == Format::kCsv ? read_csv_flows(file, rank_of)
+                                             : read_hpcc_flows(file, rank_of, only_class_);
+    if (read.flows.empty()) throw file.error("there are no flows; add one");
+    notes_ = std::move(read.notes);
+    return std::move(read.flows);
   }
 
   // A file numbers hosts as its topology does, unless the job lists its own.
@@ -124,17 +85,6 @@ class FlowFile final : public FlowList {
           fmt::format("{} is not one of the job's {} hosts, which count from 0", number, ranks()));
     }
     return static_cast<RankId>(rank);
-  }
-
-  static ListedFlow checked(const TextFile& file, const ListedFlow& flow) {
-    if (flow.source == flow.destination) {
-      throw file.error("this flow goes from a host to itself; remove it");
-    }
-    if (flow.size > kLargestFlow || flow.start > kLatestStart) {
-      throw file.error(fmt::format("a flow is at most {}, and starts within {}",
-                                   exact_text(kLargestFlow), exact_text(kLatestStart)));
-    }
-    return flow;
   }
 
   std::string path_;

@@ -1,0 +1,25 @@
+// Files that list flows with their start times.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "models/workloads/jobs/flow_list.hpp"
+#include "sim/text_file.hpp"
+
+namespace fabricsim {
+
+struct ReadFlows {
+  std::vector<ListedFlow> flows;
+  std::vector<std::string> notes;  // on what was ignored
+};
+
+// The rank on the host that a file gives this number. Throws an InputError if there is none.
+using RankOf = std::function<RankId(std::int64_t number)>;
+
+ReadFlows read_csv_flows(TextFile& file, const RankOf& rank_of);
+ReadFlows read_hpcc_flows(TextFile& file, const RankOf& rank_of, std::optional<int> only_class);
+
+}  // namespace fabricsim
