@@ -17,6 +17,9 @@ struct FlowDemand {
   Bytes size;
 };
 
+// One for each source, destination and channel, in that order, with their sizes summed.
+std::vector<FlowDemand> merged(std::vector<FlowDemand> flows);
+
 // A job as the simulation sees it.
 class PlacedJob {
  public:

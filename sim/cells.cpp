@@ -43,7 +43,7 @@ bool holds_second_number(std::string_view cell) {
 }
 
 bool is_unit(std::string_view word) {
-  if (word.find_first_of(kDigits) != std::string_view::npos) return false;
+  if (has_digit(word)) return false;
   return word.find_last_of("sSbB") == word.size() - 1 ||
          word.find_first_not_of("KMGT") == std::string_view::npos;
 }
@@ -54,10 +54,6 @@ bool has_word(std::string_view text, Test test) {
   std::string letters = lower_case(text);
   std::ranges::replace_if(letters, [](char letter) { return letter < 'a' || letter > 'z'; }, ' ');
   return std::ranges::any_of(words_of(letters), test);
-}
-
-bool is_among(std::string_view word, std::string_view words) {
-  return std::ranges::count(words_of(words), word) > 0;
 }
 
 }  // namespace

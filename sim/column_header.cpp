@@ -10,7 +10,7 @@ namespace {
 bool is_one_of(std::string_view name, std::string_view names) {
   std::string plain = lower_case(name);
   std::ranges::replace(plain, ' ', '_');
-  return std::ranges::count(words_of(names), plain) > 0;
+  return is_among(plain, names);
 }
 
 bool has_space(std::string_view name) { return name.find(' ') != std::string_view::npos; }

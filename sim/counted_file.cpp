@@ -14,10 +14,6 @@ constexpr std::size_t kMostHeadings = 100'000;
 
 bool is_number(std::string_view cell) { return parse_number<double>(cell).has_value(); }
 
-bool has_digit(std::string_view text) {
-  return text.find_first_of("0123456789") != std::string_view::npos;
-}
-
 }  // namespace
 
 CountedFile::CountedFile(TextFile& file, KnownColumns columns)

@@ -13,10 +13,9 @@ std::string_view last_part(std::string_view key) { return key.substr(key.rfind('
 
 // "fault.1." of "fault.1.delay"; empty if the key is not in such a table.
 std::string numbered_table(const std::string& key) {
-  const std::size_t number = key.find('.') + 1;
-  const std::size_t end = key.find_first_not_of("0123456789", number);
-  const bool numbered = number > 0 && end > number && end != std::string::npos && key[end] == '.';
-  return numbered && key[number] != '0' ? key.substr(0, end + 1) : "";
+  const std::string table = split_table(key).first;
+  const std::size_t dot = table.find('.');
+  return dot != std::string::npos && table[dot + 1] != '0' ? table + "." : "";
 }
 
 // A right name in the wrong table is likelier than a misspelling of some other name.
@@ -74,6 +73,14 @@ InputError Settings::locate(const SettingError& error) const {
 
 bool is_table_index(std::string_view part) {
   return !part.empty() && part.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+std::pair<std::string, std::string> split_table(const std::string& key) {
+  std::size_t dot = key.find('.');
+  if (dot == std::string::npos) return {"", key};
+  const std::size_t next = key.find('.', dot + 1);
+  if (next != std::string::npos && is_table_index(key.substr(dot + 1, next - dot - 1))) dot = next;
+  return {key.substr(0, dot), key.substr(dot + 1)};
 }
 
 }  // namespace fabricsim

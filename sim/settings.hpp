@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "sim/errors.hpp"
@@ -82,5 +83,8 @@ class Settings {
 
 // Whether it is such a part of a key as the 0 in "job.0.size".
 bool is_table_index(std::string_view part);
+
+// "job.0.size" is "size" in the table "job.0", and "seed" is in the table "".
+std::pair<std::string, std::string> split_table(const std::string& key);
 
 }  // namespace fabricsim

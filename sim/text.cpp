@@ -84,6 +84,14 @@ std::vector<std::string_view> words_of(std::string_view text, std::string_view m
   return words;
 }
 
+bool is_among(std::string_view word, std::string_view words) {
+  return std::ranges::count(words_of(words), word) > 0;
+}
+
+bool has_digit(std::string_view text) {
+  return text.find_first_of("0123456789") != std::string_view::npos;
+}
+
 std::string one_of(std::span<const std::string> words) {
   if (words.size() < 2) return joined(words, "");
   return joined(words.first(words.size() - 1), ", ") + " or " + words.back();

@@ -25,6 +25,11 @@ std::vector<std::string> split_list(std::string_view text);
 // The runs of `text` between white space. Each of `marks` is a word of its own.
 std::vector<std::string_view> words_of(std::string_view text, std::string_view marks = "");
 
+// Whether it is one of the words of `words`.
+bool is_among(std::string_view word, std::string_view words);
+
+bool has_digit(std::string_view text);
+
 // What `text_of` makes of each item, with `separator` between them.
 template <class Items, class TextOf = std::identity>
 std::string joined(const Items& items, std::string_view separator, TextOf text_of = {}) {

@@ -164,11 +164,9 @@ std::vector<ListedParameter> list_parameters(const Catalog& catalog) {
 }
 
 std::string without_index(const std::string& key) {
-  const std::size_t first = key.find('.');
-  const std::size_t second = key.find('.', first + 1);
-  if (second == std::string::npos || !is_table_index(key.substr(first + 1, second - first - 1)))
-    return key;
-  return key.substr(0, first) + key.substr(second);
+  const auto [table, name] = split_table(key);
+  const std::size_t dot = table.find('.');
+  return dot == std::string::npos ? key : table.substr(0, dot + 1) + name;
 }
 
 std::string condition_for(const std::string& key, const Settings& settings,

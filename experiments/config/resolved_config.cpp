@@ -7,15 +7,6 @@
 namespace fabricsim {
 namespace {
 
-// "job.0.size" is "size" in the table "job.0", and "seed" is in the table "".
-std::pair<std::string, std::string> split_table(const std::string& key) {
-  std::size_t dot = key.find('.');
-  if (dot == std::string::npos) return {"", key};
-  const std::size_t next = key.find('.', dot + 1);
-  if (next != std::string::npos && is_table_index(key.substr(dot + 1, next - dot - 1))) dot = next;
-  return {key.substr(0, dot), key.substr(dot + 1)};
-}
-
 std::string table_header(const std::string& table) {
   if (table.empty()) return "";
   const std::size_t dot = table.find('.');

@@ -41,17 +41,11 @@ PartTotals total_part(const Job& job, const TrafficPart& part) {
 
 std::vector<FlowDemand> matrix_of(const std::vector<TrafficPart>& parts) {
   std::vector<FlowDemand> flows;
-  for (const TrafficPart& part : parts)
-    flows.insert(flows.end(), part.flows.begin(), part.flows.end());
-  const auto ends = [](const FlowDemand& flow) { return std::pair(flow.source, flow.destination); };
-  std::ranges::sort(flows, {}, ends);
-  std::vector<FlowDemand> matrix;
-  for (const FlowDemand& flow : flows) {
-    if (matrix.empty() || ends(matrix.back()) != ends(flow))
-      matrix.push_back({flow.source, flow.destination});
-    matrix.back().size += flow.size;
+  for (const TrafficPart& part : parts) {
+    for (const FlowDemand& flow : part.flows)
+      flows.push_back({flow.source, flow.destination, 0, flow.size});
   }
-  return matrix;
+  return merged(std::move(flows));
 }
 
 JobTraffic survey_job(const Job& job) {

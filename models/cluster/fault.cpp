@@ -17,7 +17,7 @@ constexpr Limits<Time> kSpan{
 bool has_ways_round(const FaultPlan& faults, const Network& network,
                     std::span<const PlacedJob* const> jobs) {
   const LivePorts at_first(network.fabric, network.routes, faults.avoided(Time(), 1_ps));
-  const LivePorts chosen(network.fabric, network.routes, faults.avoided(Time(), kNever));
+  const LivePorts chosen(network.fabric, network.routes, faults.out_of_use());
   bool all = true;
   for (const PlacedJob* job : jobs) {
     job->for_each_flow([&](const FlowDemand& flow) {

@@ -37,6 +37,9 @@ struct FaultPlan {
   // The ports that routing keeps off at `from`, and still does just before `until`; sorted.
   std::vector<PortId> avoided(Time from, Time until) const;
 
+  // Those that it keeps off from the start, and for good.
+  std::vector<PortId> out_of_use() const { return avoided(Time(), kNever); }
+
   // A link that routing keeps off for as long as it is down loses none, if there is a way round.
   bool loses_packets(const Network& network, std::span<const PlacedJob* const> jobs) const;
 };

@@ -20,7 +20,7 @@ class LinkChanges {
   }
 
   // Flows are reported along their paths without the faults that begin or end during the run.
-  void restore_routes() { reroute(cluster_.faults.avoided(Time(), kNever)); }
+  void restore_routes() { reroute(cluster_.faults.out_of_use()); }
 
  private:
   void apply(Time now);

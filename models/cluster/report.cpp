@@ -119,8 +119,7 @@ void report_ports(const Cluster& cluster, Time now, Outcome& outcome) {
         cluster.servers[fabric.server_of(fabric.ports[port].node)].port_record(port, now);
   }
   for (const Switch& node : cluster.switches) node.report(now, outcome);
-  for (const PortId port : cluster.faults.avoided(Time(), kNever))
-    outcome.ports[port].out_of_use = true;
+  for (const PortId port : cluster.faults.out_of_use()) outcome.ports[port].out_of_use = true;
   std::ranges::stable_sort(outcome.pfc_events, {}, &PfcEvent::time);
 }
 

@@ -50,8 +50,7 @@ std::string describe_failure(const Cluster& cluster, const Failure& failure) {
   const Flow& flow = cluster.flow(failure.flow);
   std::string text = fmt::format(
       "The connection from {} to {} failed at {}: no ACK came after {} retries with a timeout of "
-      "{} "
-      "(transport.retries, transport.timeout).",
+      "{} (transport.retries, transport.timeout).",
       fabric.node_name(flow.sender->host), fabric.node_name(flow.receiver->host),
       readable(failure.time), cluster.settings.transport.retries,
       readable(cluster.context.nic.timers.timeout));

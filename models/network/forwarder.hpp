@@ -43,8 +43,7 @@ class Forwarder {
   int lanes_per_class_;
   Time detour_bias_;
   const Routes* routes_ = nullptr;
-  const Routes* spelt_routes_ =
-      nullptr;  // the sound fabric's, if packets spell their paths in them
+  const Routes* spelt_routes_ = nullptr;  // the sound fabric's, if packets spell paths in them
   std::unique_ptr<PortChooser> chooser_;
   std::vector<NextHop> candidates_;
 };

@@ -58,8 +58,7 @@ class Background final : public FlowList {
     if (gaps > 0.1 && offered + gaps > 0.9) {
       return fmt::format(
           "The flows are so small that host.message_gap alone takes {:.0f}% of each NIC's time, so "
-          "they queue "
-          "at their senders. Set it to 0us to load only the network.",
+          "they queue at their senders. Set it to 0us to load only the network.",
           100 * gaps);
     }
     if (offered > load_ / 2 && offered < load_ * 2) return "";

@@ -55,7 +55,7 @@ std::optional<std::pair<std::size_t, std::size_t>> named_columns(
 bool names_other_unit(std::string_view line, const std::vector<std::string>& words) {
   const std::size_t size = cell_with(words, {"size"});
   if (size < words.size() && names_size_unit(words[size])) return true;
-  return line.find_first_of("0123456789") == std::string_view::npos && names_size_unit(line) &&
+  return !has_digit(line) && names_size_unit(line) &&
          lower_case(line).find(" in bytes") == std::string::npos;
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <tuple>
 #include <unordered_map>
 
 #include <fmt/core.h>
@@ -72,17 +71,7 @@ void ScriptedJob::merge_flows() {
       all.push_back(flow);
     });
   }
-  const auto ends = [](const FlowDemand& flow) {
-    return std::tuple(flow.source, flow.destination, flow.channel);
-  };
-  std::ranges::sort(all, {}, ends);
-  for (const FlowDemand& flow : all) {
-    if (!flows_.empty() && ends(flows_.back()) == ends(flow)) {
-      flows_.back().size += flow.size;
-    } else {
-      flows_.push_back(flow);
-    }
-  }
+  flows_ = merged(std::move(all));
 }
 
 std::unique_ptr<RankProgram> ScriptedJob::program(RankId rank) const {
