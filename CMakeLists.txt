@@ -41,18 +41,8 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   add_link_options(LINKER:--as-needed)
 endif()
 
-# Dependencies point one way: configuring fails if a folder includes from one after it. A folder
-# that is not listed counts as its parent.
-set(FABRICSIM_ORDER
-  sim
-  topologies
-  models models/analytic
-  models/workloads models/workloads/collectives models/workloads/scripts
-  models/workloads/transformers models/workloads/traces models/workloads/jobs
-  models/network models/transport models/host models/cluster
-  experiments experiments/config experiments/results experiments/findings experiments/run
-  experiments/sweep experiments/compare experiments/traffic experiments/import experiments/cli)
 include(cmake/layers.cmake)
+include(cmake/folders.cmake)
 fabricsim_layer(sim LIBRARIES fmt::fmt Threads::Threads)
 fabricsim_layer(topologies ABOVE sim LIBRARIES Boost::graph pugixml::pugixml)
 fabricsim_layer(models ABOVE sim topologies

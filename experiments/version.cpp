@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <functional>
 
-#include "sim/text_file.hpp"
+#include "sim/text/text_file.hpp"
 
 namespace fabricsim {
 

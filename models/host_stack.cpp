@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include "sim/parameters.hpp"
+#include "sim/parameters/parameters.hpp"
 #include "topologies/fabric.hpp"
 
 namespace fabricsim {

@@ -1,7 +1,7 @@
-// Included by a file that defines a model; see sim/registry.hpp.
+// Included by a file that defines a model; see sim/parameters/registry.hpp.
 #pragma once
 
-#include "sim/registry.hpp"
+#include <memory>
 
 namespace fabricsim {
 

@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "sim/text.hpp"
+#include "sim/text/text.hpp"
 
 namespace fabricsim {
 

@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "sim/errors.hpp"
-#include "sim/text.hpp"
+#include "sim/text/text.hpp"
 
 namespace fabricsim {
 namespace {

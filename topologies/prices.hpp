@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/parameters.hpp"
+#include "sim/parameters/parameters.hpp"
 
 namespace fabricsim {
 

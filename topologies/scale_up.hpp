@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "sim/parameters.hpp"
+#include "sim/parameters/parameters.hpp"
 #include "topologies/fabric.hpp"
 
 namespace fabricsim {

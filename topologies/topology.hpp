@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sim/registry.hpp"
+#include "sim/parameters/registry.hpp"
 #include "topologies/routes.hpp"
 
 namespace fabricsim {

@@ -5,7 +5,7 @@
 #include "experiments/results/summary_text.hpp"
 #include "experiments/run/experiment.hpp"
 #include "sim/model.hpp"
-#include "sim/text.hpp"
+#include "sim/text/text.hpp"
 
 namespace fabricsim {
 

@@ -1,4 +1,4 @@
-// A command is one file, as sim/registry.hpp shows, and one line in built_in.cpp.
+// A command is one file, as sim/parameters/registry.hpp shows, and one line in built_in.cpp.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,7 @@
 
 #include "experiments/config/experiment_file.hpp"
 #include "models/finding.hpp"
-#include "sim/registry.hpp"
+#include "sim/parameters/registry.hpp"
 
 namespace fabricsim {
 

@@ -10,8 +10,8 @@
 #include "experiments/cli/command.hpp"
 #include "experiments/cli/interruption.hpp"
 #include "experiments/version.hpp"
-#include "sim/text.hpp"
-#include "sim/text_file.hpp"
+#include "sim/text/text.hpp"
+#include "sim/text/text_file.hpp"
 
 namespace fabricsim {
 namespace {

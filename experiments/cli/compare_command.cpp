@@ -12,11 +12,11 @@
 #include "experiments/findings/checks.hpp"
 #include "experiments/results/hdf5_writer.hpp"
 #include "models/workloads/jobs/collective_job.hpp"
+#include "sim/engine/team.hpp"
 #include "sim/model.hpp"
 #include "sim/parallel.hpp"
-#include "sim/quantity_text.hpp"
-#include "sim/team.hpp"
-#include "sim/text.hpp"
+#include "sim/text/quantity_text.hpp"
+#include "sim/text/text.hpp"
 
 namespace fabricsim {
 namespace {

@@ -9,8 +9,8 @@
 #include "experiments/cli/command.hpp"
 #include "experiments/version.hpp"
 #include "sim/model.hpp"
-#include "sim/text.hpp"
-#include "sim/text_file.hpp"
+#include "sim/text/text.hpp"
+#include "sim/text/text_file.hpp"
 
 namespace fabricsim {
 namespace {

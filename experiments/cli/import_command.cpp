@@ -5,7 +5,7 @@
 #include "experiments/cli/command.hpp"
 #include "experiments/import/importer.hpp"
 #include "sim/model.hpp"
-#include "sim/text.hpp"
+#include "sim/text/text.hpp"
 
 namespace fabricsim {
 

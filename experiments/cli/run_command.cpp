@@ -12,8 +12,8 @@
 #include "experiments/results/summary_text.hpp"
 #include "experiments/run/experiment.hpp"
 #include "sim/model.hpp"
-#include "sim/quantity_text.hpp"
-#include "sim/text.hpp"
+#include "sim/text/quantity_text.hpp"
+#include "sim/text/text.hpp"
 
 namespace fabricsim {
 

@@ -10,10 +10,10 @@
 #include "experiments/sweep/journal.hpp"
 #include "experiments/sweep/sweep_folder.hpp"
 #include "experiments/sweep/sweep_text.hpp"
+#include "sim/engine/team.hpp"
 #include "sim/model.hpp"
 #include "sim/parallel.hpp"
-#include "sim/team.hpp"
-#include "sim/text.hpp"
+#include "sim/text/text.hpp"
 
 namespace fabricsim {
 

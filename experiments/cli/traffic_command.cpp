@@ -4,7 +4,7 @@
 #include "experiments/results/output_file.hpp"
 #include "experiments/traffic/traffic_report.hpp"
 #include "sim/model.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/text/quantity_text.hpp"
 
 namespace fabricsim {
 

@@ -8,8 +8,8 @@
 #include <fmt/core.h>
 
 #include "models/workloads/jobs/collective_job.hpp"
-#include "sim/quantity_text.hpp"
-#include "sim/text.hpp"
+#include "sim/text/quantity_text.hpp"
+#include "sim/text/text.hpp"
 
 namespace fabricsim {
 namespace {

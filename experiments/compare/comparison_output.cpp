@@ -8,7 +8,7 @@
 
 #include "experiments/results/json.hpp"
 #include "experiments/results/result.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/text/quantity_text.hpp"
 
 namespace fabricsim {
 namespace {

@@ -9,9 +9,9 @@
 
 #include "experiments/compare/nccl_log.hpp"
 #include "models/workloads/jobs/collective_job.hpp"
-#include "sim/csv_file.hpp"
-#include "sim/quantity_text.hpp"
-#include "sim/text.hpp"
+#include "sim/text/csv_file.hpp"
+#include "sim/text/quantity_text.hpp"
+#include "sim/text/text.hpp"
 
 namespace fabricsim {
 namespace {

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "models/workloads/collective.hpp"
-#include "sim/text.hpp"
+#include "sim/text/text.hpp"
 
 namespace fabricsim {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "models/workloads/algorithm.hpp"
-#include "sim/text_file.hpp"
+#include "sim/text/text_file.hpp"
 
 namespace fabricsim {
 

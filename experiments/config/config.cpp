@@ -7,8 +7,8 @@
 #include "experiments/config/experiment_file.hpp"
 #include "experiments/config/parameter_list.hpp"
 #include "experiments/config/resolved_config.hpp"
-#include "sim/text.hpp"
-#include "sim/text_file.hpp"
+#include "sim/text/text.hpp"
+#include "sim/text/text_file.hpp"
 
 namespace fabricsim {
 namespace {

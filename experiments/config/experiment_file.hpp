@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "sim/settings.hpp"
+#include "sim/parameters/settings.hpp"
 
 namespace fabricsim {
 

@@ -11,7 +11,7 @@
 
 #include "experiments/config/config.hpp"
 #include "experiments/config/experiment_file.hpp"
-#include "sim/text.hpp"
+#include "sim/text/text.hpp"
 
 namespace fabricsim {
 namespace {

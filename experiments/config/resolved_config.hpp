@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "sim/settings.hpp"
+#include "sim/parameters/settings.hpp"
 
 namespace fabricsim {
 

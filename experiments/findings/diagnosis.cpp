@@ -6,8 +6,8 @@
 #include <fmt/core.h>
 
 #include "experiments/findings/gap.hpp"
-#include "sim/quantity_text.hpp"
-#include "sim/text.hpp"
+#include "sim/text/quantity_text.hpp"
+#include "sim/text/text.hpp"
 
 namespace fabricsim {
 namespace {

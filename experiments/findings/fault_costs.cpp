@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "sim/quantity_text.hpp"
+#include "sim/text/quantity_text.hpp"
 
 namespace fabricsim {
 namespace {
@@ -48,8 +48,8 @@ Finding fault_finding(const RunWithout& without, const Result& result) {
 std::vector<RunWithout> run_without_faults(const Setup& setup, const Rerun& rerun,
                                            Outcome& with_all) {
   ClusterSettings settings = setup.config().cluster;
-  if (!settings.trace.fault_costs) return {};
-  settings.trace = {.samples = 0, .events = 0};
+  if (!settings.recording.fault_costs) return {};
+  settings.recording = {.samples = 0, .events = 0};
   std::vector<RunWithout> runs;
   const auto run_without = [&](std::string fault, const Fabric& fabric) {
     if (with_all.status == Status::kInterrupted) return;

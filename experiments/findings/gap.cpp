@@ -5,8 +5,8 @@
 #include <fmt/core.h>
 
 #include "experiments/findings/job_load.hpp"
-#include "sim/quantity_text.hpp"
-#include "sim/text.hpp"
+#include "sim/text/quantity_text.hpp"
+#include "sim/text/text.hpp"
 
 namespace fabricsim {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/registry.hpp"
+#include "sim/parameters/registry.hpp"
 
 namespace fabricsim {
 

@@ -12,7 +12,7 @@
 #include "experiments/run/experiment.hpp"
 #include "models/workloads/jobs/hpcc_flows.hpp"
 #include "sim/model.hpp"
-#include "sim/text_file.hpp"
+#include "sim/text/text_file.hpp"
 #include "topologies/formats/edge_list.hpp"
 
 namespace fabricsim {

@@ -6,9 +6,9 @@
 
 #include <fmt/core.h>
 
-#include "sim/quantity_text.hpp"
-#include "sim/text.hpp"
-#include "sim/text_file.hpp"
+#include "sim/text/quantity_text.hpp"
+#include "sim/text/text.hpp"
+#include "sim/text/text_file.hpp"
 
 namespace fabricsim {
 namespace {

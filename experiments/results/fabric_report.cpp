@@ -8,8 +8,8 @@
 #include <nlohmann/json.hpp>
 
 #include "experiments/results/json.hpp"
-#include "sim/quantity_text.hpp"
-#include "sim/text.hpp"
+#include "sim/text/quantity_text.hpp"
+#include "sim/text/text.hpp"
 
 namespace fabricsim {
 namespace {

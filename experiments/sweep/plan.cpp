@@ -7,7 +7,7 @@
 
 #include "experiments/config/config.hpp"
 #include "experiments/sweep/range.hpp"
-#include "sim/text.hpp"
+#include "sim/text/text.hpp"
 
 namespace fabricsim {
 namespace {

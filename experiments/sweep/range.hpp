@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "sim/parameters/settings.hpp"
 #include "sim/random.hpp"
-#include "sim/settings.hpp"
 
 namespace fabricsim {
 

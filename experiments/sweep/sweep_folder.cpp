@@ -8,8 +8,8 @@
 #include <fmt/core.h>
 
 #include "experiments/results/hdf5_writer.hpp"
-#include "sim/text.hpp"
-#include "sim/text_file.hpp"
+#include "sim/text/text.hpp"
+#include "sim/text/text_file.hpp"
 
 namespace fabricsim {
 namespace {

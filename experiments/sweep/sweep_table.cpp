@@ -9,7 +9,7 @@
 
 #include "experiments/results/counters.hpp"
 #include "experiments/results/json.hpp"
-#include "sim/text.hpp"
+#include "sim/text/text.hpp"
 
 namespace fabricsim {
 namespace {

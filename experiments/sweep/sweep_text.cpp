@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "sim/text.hpp"
+#include "sim/text/text.hpp"
 
 namespace fabricsim {
 namespace {

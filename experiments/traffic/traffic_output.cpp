@@ -7,7 +7,7 @@
 #include "experiments/results/json.hpp"
 #include "experiments/results/table.hpp"
 #include "experiments/traffic/traffic_report.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/text/quantity_text.hpp"
 
 namespace fabricsim {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "models/cluster/cluster.hpp"
 #include "models/network/buffer_plan.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/text/quantity_text.hpp"
 
 namespace fabricsim {
 namespace {
@@ -148,7 +148,7 @@ void check_transport(const Network& network, const TransportSettings& transport,
 std::vector<Finding> check_cluster(const Fabric& fabric, const Routes& routes,
                                    const ClusterSettings& settings,
                                    std::span<const PlacedJob* const> jobs) {
-  check_trace(fabric, settings.trace);
+  check_recording(fabric, settings.recording);
   const Network network = settings.network(fabric, routes, jobs);
   const FaultPlan faults = settings.fault_plan(network);
   plan_entropy(network, settings.transport, jobs, true);
@@ -166,8 +166,8 @@ std::vector<Finding> check_cluster(const Fabric& fabric, const Routes& routes,
   return findings;
 }
 
-void check_trace(const Fabric& fabric, const TraceSettings& trace) {
-  for (const std::int64_t port : trace.packets) {
+void check_recording(const Fabric& fabric, const RecordingSettings& recording) {
+  for (const std::int64_t port : recording.packets) {
     if (port >= 0 && port < std::ssize(fabric.ports)) continue;
     throw SettingError("trace.packets", fmt::format("there is no port {}; they run from 0 to {}",
                                                     port, fabric.ports.size() - 1));

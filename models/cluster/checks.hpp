@@ -16,6 +16,6 @@ std::vector<Finding> check_cluster(const Fabric& fabric, const Routes& routes,
                                    const ClusterSettings& settings,
                                    std::span<const PlacedJob* const> jobs);
 
-void check_trace(const Fabric& fabric, const TraceSettings& trace);
+void check_recording(const Fabric& fabric, const RecordingSettings& recording);
 
 }  // namespace fabricsim

@@ -72,7 +72,7 @@ Cluster::Cluster(const Fabric& fabric, const Routes& routes, const ClusterSettin
       context{.network = network,
               .stack = settings.host,
               .nic = nic_context(*this),
-              .logs_messages = settings.trace.messages,
+              .logs_messages = settings.recording.messages,
               .planned_entropy = plan_entropy(network, settings.transport, jobs, false),
               .job_classes = class_numbers(jobs)} {
   switches.reserve(fabric.switches());

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "models/cluster/cluster_settings.hpp"
-#include "models/host/server.hpp"
 #include "models/network/switch.hpp"
 #include "models/placed_job.hpp"
+#include "models/server/server.hpp"
 
 namespace fabricsim {
 
@@ -25,7 +25,7 @@ struct Cluster {
 
   // Each switch's part of the budget for events.
   std::size_t event_log_size() const {
-    return settings.trace.events / std::max(1U, network.fabric.switches());
+    return settings.recording.events / std::max(1U, network.fabric.switches());
   }
 
   const ClusterSettings& settings;

@@ -10,20 +10,20 @@
 
 namespace fabricsim {
 
-void TraceSettings::declare(const Parameters& trace) {
-  trace.add("samples", samples,
+void RecordingSettings::declare(const Parameters& table) {
+  table.add("samples", samples,
             "Most samples in a series; beyond it the interval doubles. 0 keeps none", {0, 1 << 20});
-  trace.add("interval", interval, "The sampling interval to start from", {1_ns, 1000_s});
-  trace.add("ports", ports,
+  table.add("interval", interval, "The sampling interval to start from", {1_ns, 1000_s});
+  table.add("ports", ports,
             "Most ports with series. A larger fabric keeps those that congest first", {0, 1 << 20});
-  trace.add("flows", flows, "Most flows with series: the first to start and the first to be slowed",
+  table.add("flows", flows, "Most flows with series: the first to start and the first to be slowed",
             {0, 1 << 20});
-  trace.add("events", events, "Most PFC events, and most drops, to list; each switch gets a share",
+  table.add("events", events, "Most PFC events, and most drops, to list; each switch gets a share",
             {0, 1 << 30});
-  trace.add("fault_costs", fault_costs,
+  table.add("fault_costs", fault_costs,
             "Measure what each fault cost, by running again without it");
-  trace.add("messages", messages, "List every message");
-  trace.add("packets", packets,
+  table.add("messages", messages, "List every message");
+  table.add("packets", packets,
             "List every packet that leaves these ports, given as rows of /ports");
 }
 
@@ -59,7 +59,7 @@ void ClusterSettings::declare(const Parameters& top_level, const FabricSettings&
   check_combination();
 
   host.declare(top_level.table("host"));
-  trace.declare(top_level.table("trace"));
+  recording.declare(top_level.table("trace"));
   for (Parameters table = top_level.table("fault.0"); table.is_present();
        table = top_level.table(fmt::format("fault.{}", faults.size()))) {
     faults.emplace_back(table.choose_named("kind", models.faults, "", "What goes wrong").create())

@@ -18,7 +18,7 @@ namespace fabricsim {
 struct FabricSettings;
 
 // What is kept beside the counters. None of it changes the simulation.
-struct TraceSettings {
+struct RecordingSettings {
   int samples = 256;
   Time interval = 1_us;
   int ports = 1024;
@@ -28,7 +28,7 @@ struct TraceSettings {
   bool messages = false;
   std::vector<std::int64_t> packets;
 
-  void declare(const Parameters& trace);
+  void declare(const Parameters& table);
 };
 
 struct ClusterModels {
@@ -48,7 +48,7 @@ struct ClusterSettings {
   std::shared_ptr<LoadBalancer> balancer;
   TransportSettings transport;
   HostStack host;
-  TraceSettings trace;
+  RecordingSettings recording;
   std::vector<std::shared_ptr<Fault>> faults;
 
   // `fabric` is declared already: some defaults follow from its routing.

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "sim/text.hpp"
+#include "sim/text/text.hpp"
 #include "topologies/live_ports.hpp"
 
 namespace fabricsim {

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "models/host/host_faults.hpp"
 #include "models/network/lossy_links.hpp"
 #include "models/placed_job.hpp"
-#include "sim/registry.hpp"
+#include "models/server/host_faults.hpp"
+#include "sim/parameters/registry.hpp"
 
 namespace fabricsim {
 

@@ -14,7 +14,7 @@ constexpr float kMissing = std::numeric_limits<float>::quiet_NaN();
 
 Sampler::Sampler(Cluster& cluster)
     : cluster_(cluster),
-      settings_(cluster.settings.trace),
+      settings_(cluster.settings.recording),
       most_samples_(std::max(2, settings_.samples - settings_.samples % 2)),
       interval_(settings_.interval),
       port_followed_(cluster.network.fabric.ports.size()) {

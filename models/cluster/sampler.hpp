@@ -58,7 +58,7 @@ class Sampler {
   Series series(std::span<const std::uint32_t> first_flow_row) const;
 
   Cluster& cluster_;
-  const TraceSettings& settings_;
+  const RecordingSettings& settings_;
   std::size_t most_samples_;  // even, so that they pair off
   bool started_ = false;
   Time start_;

@@ -13,8 +13,8 @@
 #include "models/cluster/sampler.hpp"
 #include "models/cluster/unfinished.hpp"
 #include "models/network/deadlock.hpp"
-#include "sim/quantity_text.hpp"
-#include "sim/scheduler.hpp"
+#include "sim/engine/scheduler.hpp"
+#include "sim/text/quantity_text.hpp"
 
 namespace fabricsim {
 namespace {
@@ -78,12 +78,12 @@ class Simulation {
     for (const auto& [port, spell] : cluster_.faults.losses) {
       const PartitionId id = network.partition_of(fabric.ports[port].peer);
       const std::size_t log_size = id < fabric.servers()
-                                       ? cluster_.settings.trace.events / fabric.servers()
+                                       ? cluster_.settings.recording.events / fabric.servers()
                                        : cluster_.event_log_size();
       lossy_.try_emplace(id, partition(id), network, cluster_.trailers.get(), log_size / 2)
           .first->second.add(port, spell);
     }
-    for (const std::int64_t port : cluster_.settings.trace.packets) {
+    for (const std::int64_t port : cluster_.settings.recording.packets) {
       const Transmitter transmitter = network.transmitter(port);
       taps_.try_emplace(transmitter.peer, partition(transmitter.peer))
           .first->second.watch(port, transmitter);
@@ -183,7 +183,7 @@ class Simulation {
 
 Outcome simulate(const Fabric& fabric, const Routes& routes, const ClusterSettings& settings,
                  std::span<const PlacedJob* const> jobs, const RunOptions& options) {
-  check_trace(fabric, settings.trace);
+  check_recording(fabric, settings.recording);
   return Simulation(fabric, routes, settings, jobs, options).run();
 }
 

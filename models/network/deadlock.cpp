@@ -80,7 +80,7 @@ class DeadlockSearch {
     std::uint32_t most = 0;
     for (auto next = stuck_.lower_bound({peer, 0}); next != stuck_.end() && next->first == peer;
          ++next) {
-      const Ring<Packet>& packets = switches_[peer].queues()[next->second].packets;
+      const Fifo<Packet>& packets = switches_[peer].queues()[next->second].packets;
       std::uint32_t held = 0;
       for (std::uint32_t i = 0; i < packets.size(); ++i) {
         held += switches_[peer].ingress_account(packets[i]) == account ? 1 : 0;

@@ -1,13 +1,13 @@
 #pragma once
 
 #include "models/network/link.hpp"
-#include "sim/ring.hpp"
+#include "sim/containers/fifo.hpp"
 
 namespace fabricsim {
 
 // One lane of one egress port of a switch.
 struct alignas(64) LaneQueue {
-  Ring<Packet> packets;
+  Fifo<Packet> packets;
   Bytes bytes;
   Bytes deepest;  // since sampling last took this figure
   PauseTimer pause;

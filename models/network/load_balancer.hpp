@@ -9,8 +9,8 @@
 #include <span>
 
 #include "models/network/packet.hpp"
+#include "sim/parameters/registry.hpp"
 #include "sim/random.hpp"
-#include "sim/registry.hpp"
 
 namespace fabricsim {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "models/packet_kind.hpp"
-#include "sim/partition.hpp"
+#include "sim/engine/partition.hpp"
 #include "topologies/routes.hpp"
 
 namespace fabricsim {

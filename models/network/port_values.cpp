@@ -1,6 +1,6 @@
 #include "models/network/port_values.hpp"
 
-#include "sim/text.hpp"
+#include "sim/text/text.hpp"
 
 namespace fabricsim {
 namespace {

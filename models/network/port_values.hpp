@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "sim/errors.hpp"
-#include "sim/quantity_text.hpp"
-#include "sim/value.hpp"
+#include "sim/parameters/value.hpp"
+#include "sim/text/quantity_text.hpp"
 
 namespace fabricsim {
 

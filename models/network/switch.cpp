@@ -57,7 +57,7 @@ inline PortIndex Switch::port_for(Packet& packet) {
 void Switch::run_port_by_port(PacketInbox& inbox) {
   // A long queue has left the cache by the time that its packets leave.
   for (const PortIndex port : backlogged_) {
-    const Ring<Packet>& packets = queues_[port * lanes_].packets;
+    const Fifo<Packet>& packets = queues_[port * lanes_].packets;
     for (const std::uint32_t place : {0U, 2U, 4U, packets.size()}) packets.prefetch(place);
   }
   inbox.sort_by_group(

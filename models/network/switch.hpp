@@ -8,9 +8,9 @@
 #include "models/network/shared_buffer.hpp"
 #include "models/network/trailers.hpp"
 #include "models/records.hpp"
-#include "sim/agenda.hpp"
-#include "sim/notice_board.hpp"
-#include "sim/ring.hpp"
+#include "sim/containers/fifo.hpp"
+#include "sim/engine/agenda.hpp"
+#include "sim/engine/notice_board.hpp"
 
 namespace fabricsim {
 
@@ -80,7 +80,7 @@ class Switch final : public Partition<Packet>, PortLoads {
 
   // What a port seldom needs, kept off the cache line that every packet touches.
   struct EgressDetail {
-    Ring<Packet> urgent;
+    Fifo<Packet> urgent;
     Bytes urgent_run;  // sent from that queue since any data
     EcnThresholds ecn;
     RandomStream marking_draws;

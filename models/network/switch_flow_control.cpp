@@ -135,7 +135,7 @@ std::vector<bool> Switch::accounts_freed_by_draining(
   SharedBuffer buffer = buffer_;
   std::vector<Bytes> drained(queues_.size());
   for (std::uint32_t number = 0; number < queues_.size(); ++number) {
-    const Ring<Packet>& packets = queues_[number].packets;
+    const Fifo<Packet>& packets = queues_[number].packets;
     if (packets.empty() || is_stuck(number)) continue;
     for (std::uint32_t i = 0; i < packets.size(); ++i) {
       buffer.release(ingress_account(packets[i]), occupancy(packets[i]));

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "sim/parameters.hpp"
+#include "sim/parameters/parameters.hpp"
 
 namespace fabricsim {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "models/network/hop_record.hpp"
 #include "models/network/packet.hpp"
-#include "sim/stable_table.hpp"
+#include "sim/containers/stable_table.hpp"
 
 namespace fabricsim {
 

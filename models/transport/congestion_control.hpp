@@ -8,7 +8,7 @@
 
 #include "models/network/hop_record.hpp"
 #include "models/network/marking_defaults.hpp"
-#include "sim/registry.hpp"
+#include "sim/parameters/registry.hpp"
 
 namespace fabricsim {
 

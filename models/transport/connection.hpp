@@ -5,7 +5,7 @@
 #include "models/network/load_balancer.hpp"
 #include "models/transport/receiver.hpp"
 #include "models/transport/sender.hpp"
-#include "sim/stable_table.hpp"
+#include "sim/containers/stable_table.hpp"
 
 namespace fabricsim {
 

@@ -7,7 +7,7 @@
 #include "models/network/network.hpp"
 #include "models/network/trailers.hpp"
 #include "models/transport/connection.hpp"
-#include "sim/event_queue.hpp"
+#include "sim/engine/event_queue.hpp"
 
 namespace fabricsim {
 
@@ -84,10 +84,10 @@ class Nic {
   using ReceivingEnd = Connection::ReceivingEnd;
 
   struct TrafficClass {
-    Ring<ConnectionId> ready;
+    Fifo<ConnectionId> ready;
     PauseTimer pause;
     EventQueue<ConnectionId> paced;
-    Ring<Packet> replies;  // where ACKs go with the data
+    Fifo<Packet> replies;  // where ACKs go with the data
     Credit credit;
 
     Time ready_at() const {

@@ -44,7 +44,7 @@ Receiver::Slot& Receiver::slot(std::uint32_t ahead, Time now) {
 }
 
 void Receiver::release_in_order(Reception& reception) {
-  Ring<Slot>& slots = reorder_->slots;
+  Fifo<Slot>& slots = reorder_->slots;
   for (; !slots.empty() && slots.front().arrived; slots.pop()) {
     ++expected_;
     if (reorder_->examined > 0) --reorder_->examined;
@@ -56,7 +56,7 @@ void Receiver::release_in_order(Reception& reception) {
 }
 
 void Receiver::report_gaps(Time missed_by, Reception& reception) {
-  const Ring<Slot>& slots = reorder_->slots;
+  const Fifo<Slot>& slots = reorder_->slots;
   for (std::uint32_t& index = reorder_->examined; index < slots.size(); ++index) {
     if (slots[index].arrived) continue;
     if (slots[index].missed_at == kNever && missed_by != kNever) continue;

@@ -5,7 +5,7 @@
 
 #include "models/network/packet.hpp"
 #include "models/transport/transport_settings.hpp"
-#include "sim/ring.hpp"
+#include "sim/containers/fifo.hpp"
 
 namespace fabricsim {
 
@@ -54,7 +54,7 @@ class Receiver {
 
   // From the expected packet up to the newest that has arrived.
   struct ReorderBuffer {
-    Ring<Slot> slots;
+    Fifo<Slot> slots;
     std::uint32_t examined = 0;  // slots before this have arrived or been NAKed
   };
 

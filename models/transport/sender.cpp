@@ -36,7 +36,7 @@ Bytes Sender::go_back() {
 }
 
 Bytes Sender::repair(const Packet& nak, const WireFormat& wire) {
-  if (!repairs_) repairs_ = std::make_unique<Ring<Repair>>();
+  if (!repairs_) repairs_ = std::make_unique<Fifo<Repair>>();
   Bytes lost;
   const std::int64_t first = widen(nak.sequence);
   for (auto sequence = std::max(first, acknowledged_); sequence < first + nak.immediate;

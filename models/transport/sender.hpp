@@ -6,7 +6,7 @@
 
 #include "models/network/packet.hpp"
 #include "models/transport/transport_settings.hpp"
-#include "sim/ring.hpp"
+#include "sim/containers/fifo.hpp"
 
 namespace fabricsim {
 
@@ -108,12 +108,12 @@ class Sender {
   // These two spare most packets and ACKs a look at the segments.
   std::int64_t oldest_end_ = kNoEnd;
   std::int64_t full_until_ = 0;  // packets from next_ up to this are not the last of their segment
-  Ring<Posted> segments_;
+  Fifo<Posted> segments_;
   std::uint32_t cursor_ = 0;  // no earlier segment holds next_
   bool repairs_waiting_ = false;
   bool probing_ = false;
   std::int64_t retransmits_ = 0;
-  std::unique_ptr<Ring<Repair>> repairs_;
+  std::unique_ptr<Fifo<Repair>> repairs_;
 };
 
 inline Bytes Sender::describe(Packet& packet, std::int64_t sequence, const Posted& posted,

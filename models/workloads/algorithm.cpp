@@ -19,7 +19,7 @@ constexpr double kChannelMargin = 1.1;
 
 }  // namespace
 
-void Algorithm::plan(const Group& group, const CollectiveCall& call, const Protocol& protocol) {
+void Algorithm::plan(const Group& group, const CollectiveCall& call, const NcclProtocol& protocol) {
   group_ = &group;
   call_ = &call;
   protocol_ = &protocol;

@@ -9,9 +9,9 @@
 
 #include "models/analytic/collective_forms.hpp"
 #include "models/workloads/group.hpp"
-#include "models/workloads/protocol.hpp"
+#include "models/workloads/nccl_protocol.hpp"
 #include "models/workloads/step_program.hpp"
-#include "sim/registry.hpp"
+#include "sim/parameters/registry.hpp"
 
 namespace fabricsim {
 
@@ -52,9 +52,9 @@ class Algorithm {
   virtual bool has_channels() const { return false; }
 
   // `group` and `call` outlive the plan.
-  void plan(const Group& group, const CollectiveCall& call, const Protocol& protocol);
+  void plan(const Group& group, const CollectiveCall& call, const NcclProtocol& protocol);
 
-  const Protocol& protocol() const { return *protocol_; }
+  const NcclProtocol& protocol() const { return *protocol_; }
 
   const Framing& framing() const { return framing_; }
 
@@ -134,7 +134,7 @@ class Algorithm {
 
   const Group* group_ = nullptr;
   const CollectiveCall* call_ = nullptr;
-  const Protocol* protocol_ = nullptr;
+  const NcclProtocol* protocol_ = nullptr;
   std::uint32_t channels_ = 1;
   Time synchronisation_;
   double copy_ps_per_byte_ = 0;

@@ -35,7 +35,7 @@ std::vector<std::string> algorithm_choices() {
   return names_of(built_in_algorithms(), {"auto", "best"});
 }
 
-std::vector<std::string> protocol_choices() { return names_of(kProtocols, {"auto"}); }
+std::vector<std::string> protocol_choices() { return names_of(kNcclProtocols, {"auto"}); }
 
 std::vector<std::string> algorithms_for(Operation operation) {
   std::vector<std::string> names;
@@ -101,7 +101,7 @@ Collective::Collective(std::shared_ptr<const Group> group, CollectiveCall call, 
 void Collective::choose(const Costs& given) {
   Seconds fastest = 0;
   for (const auto& model : built_in_algorithms()) {
-    for (const Protocol& protocol : kProtocols) {
+    for (const NcclProtocol& protocol : kNcclProtocols) {
       if (call_.protocol != "auto" && call_.protocol != protocol.name) continue;
       std::unique_ptr<Algorithm> candidate = model.create();
       const bool allowed = call_.algorithm == model.name || call_.algorithm == "best" ||

@@ -10,8 +10,8 @@
 #include "models/finding.hpp"
 #include "models/placed_job.hpp"
 #include "models/workloads/placement.hpp"
+#include "sim/parameters/registry.hpp"
 #include "sim/random.hpp"
-#include "sim/registry.hpp"
 
 namespace fabricsim {
 

@@ -11,7 +11,7 @@
 
 #include "models/rank_program.hpp"
 #include "models/workloads/steps.hpp"
-#include "sim/flat_map.hpp"
+#include "sim/containers/flat_map.hpp"
 
 namespace fabricsim {
 

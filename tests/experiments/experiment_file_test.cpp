@@ -1,7 +1,7 @@
 #include "experiments/config/experiment_file.hpp"
 
 #include "experiments/config/resolved_config.hpp"
-#include "sim/parameters.hpp"
+#include "sim/parameters/parameters.hpp"
 #include "tests/support/catch.hpp"
 
 namespace fabricsim {

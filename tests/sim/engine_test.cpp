@@ -4,10 +4,10 @@
 #include <set>
 #include <stdexcept>
 
-#include "sim/flat_map.hpp"
+#include "sim/containers/fifo.hpp"
+#include "sim/containers/flat_map.hpp"
+#include "sim/engine/scheduler.hpp"
 #include "sim/random.hpp"
-#include "sim/ring.hpp"
-#include "sim/scheduler.hpp"
 #include "tests/support/catch.hpp"
 
 namespace fabricsim {
@@ -156,7 +156,7 @@ TEST_CASE("A flat map agrees with std::map") {
 
 TEST_CASE("A ring keeps its order as it wraps and grows") {
   RandomStream draws(1, "ring");
-  Ring<int> ring;
+  Fifo<int> ring;
   std::deque<int> expected;
   for (int step = 0; step < 2000; ++step) {
     if (expected.empty() || draws.below(5) < 3) {

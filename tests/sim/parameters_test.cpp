@@ -1,4 +1,4 @@
-#include "sim/parameters.hpp"
+#include "sim/parameters/parameters.hpp"
 
 #include <algorithm>
 #include <array>

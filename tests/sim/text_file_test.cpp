@@ -1,6 +1,6 @@
-#include "sim/text_file.hpp"
+#include "sim/text/text_file.hpp"
 
-#include "sim/text.hpp"
+#include "sim/text/text.hpp"
 #include "tests/support/built_fabric.hpp"
 #include "tests/support/catch.hpp"
 

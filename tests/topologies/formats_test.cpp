@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "sim/text_file.hpp"
+#include "sim/text/text_file.hpp"
 #include "tests/support/built_fabric.hpp"
 #include "tests/support/catch.hpp"
 #include "topologies/formats/graph_export.hpp"

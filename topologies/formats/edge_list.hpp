@@ -1,7 +1,7 @@
 // What the topology files of HPCC and its descendants share: a row "a b rate delay loss" a link.
 #pragma once
 
-#include "sim/counted_file.hpp"
+#include "sim/text/counted_file.hpp"
 #include "topologies/graph.hpp"
 
 namespace fabricsim {

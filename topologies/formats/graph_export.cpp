@@ -6,7 +6,7 @@
 #include <boost/property_map/function_property_map.hpp>
 #include <fmt/core.h>
 
-#include "sim/quantity_text.hpp"
+#include "sim/text/quantity_text.hpp"
 #include "topologies/graph.hpp"
 
 namespace fabricsim {

@@ -9,7 +9,7 @@
 #include <pugixml.hpp>
 
 #include "sim/model.hpp"
-#include "sim/text.hpp"
+#include "sim/text/text.hpp"
 #include "topologies/formats/link_checks.hpp"
 #include "topologies/formats/topology_format.hpp"
 

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "sim/model.hpp"
-#include "sim/text.hpp"
+#include "sim/text/text.hpp"
 #include "topologies/formats/topology_format.hpp"
 #include "topologies/graph.hpp"
 

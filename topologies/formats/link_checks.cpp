@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "sim/quantity_text.hpp"
+#include "sim/text/quantity_text.hpp"
 
 namespace fabricsim {
 namespace {

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "sim/model.hpp"
-#include "sim/quantity_text.hpp"
-#include "sim/text.hpp"
+#include "sim/text/quantity_text.hpp"
+#include "sim/text/text.hpp"
 #include "topologies/formats/edge_list.hpp"
 #include "topologies/formats/topology_format.hpp"
 

@@ -1,8 +1,8 @@
 // A format of topology file.
 #pragma once
 
-#include "sim/registry.hpp"
-#include "sim/text_file.hpp"
+#include "sim/parameters/registry.hpp"
+#include "sim/text/text_file.hpp"
 
 namespace fabricsim {
 

@@ -1,5 +1,5 @@
 #include "sim/model.hpp"
-#include "sim/text.hpp"
+#include "sim/text/text.hpp"
 #include "topologies/formats/topology_format.hpp"
 #include "topologies/graph.hpp"
 #include "topologies/topology.hpp"

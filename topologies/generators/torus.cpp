@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "sim/model.hpp"
-#include "sim/text.hpp"
+#include "sim/text/text.hpp"
 #include "topologies/graph.hpp"
 #include "topologies/routing/torus_routes.hpp"
 #include "topologies/topology.hpp"

@@ -6,7 +6,7 @@
 
 #include "models/network/load_balancer.hpp"
 #include "sim/model.hpp"
-#include "sim/text.hpp"
+#include "sim/text/text.hpp"
 #include "topologies/routing/path_planner.hpp"
 
 namespace fabricsim {

@@ -7,7 +7,7 @@
 #include "models/workloads/jobs/size_distribution.hpp"
 #include "sim/model.hpp"
 #include "sim/percentile.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/text/quantity_text.hpp"
 #include "topologies/bandwidth.hpp"
 
 namespace fabricsim {

@@ -7,8 +7,8 @@
 
 #include "models/analytic/lower_bound.hpp"
 #include "sim/model.hpp"
-#include "sim/quantity_text.hpp"
-#include "sim/text.hpp"
+#include "sim/text/quantity_text.hpp"
+#include "sim/text/text.hpp"
 
 namespace fabricsim {
 namespace {

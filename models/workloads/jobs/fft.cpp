@@ -6,7 +6,7 @@
 
 #include "models/workloads/scripts/scripted_job.hpp"
 #include "sim/model.hpp"
-#include "sim/text.hpp"
+#include "sim/text/text.hpp"
 
 namespace fabricsim {
 

@@ -7,7 +7,7 @@
 #include "models/workloads/traces/htsim_matrix.hpp"
 #include "models/workloads/traces/trace_plan.hpp"
 #include "sim/model.hpp"
-#include "sim/text.hpp"
+#include "sim/text/text.hpp"
 
 namespace fabricsim {
 

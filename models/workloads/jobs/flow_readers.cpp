@@ -5,9 +5,9 @@
 #include <fmt/core.h>
 
 #include "models/workloads/jobs/hpcc_flows.hpp"
-#include "sim/csv_file.hpp"
-#include "sim/quantity_text.hpp"
-#include "sim/text.hpp"
+#include "sim/text/csv_file.hpp"
+#include "sim/text/quantity_text.hpp"
+#include "sim/text/text.hpp"
 
 namespace fabricsim {
 namespace {

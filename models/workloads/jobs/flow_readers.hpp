@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "models/workloads/jobs/flow_list.hpp"
-#include "sim/text_file.hpp"
+#include "sim/text/text_file.hpp"
 
 namespace fabricsim {
 

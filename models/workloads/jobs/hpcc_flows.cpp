@@ -1,7 +1,7 @@
 #include "models/workloads/jobs/hpcc_flows.hpp"
 
-#include "sim/counted_file.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/text/counted_file.hpp"
+#include "sim/text/quantity_text.hpp"
 
 namespace fabricsim {
 namespace {

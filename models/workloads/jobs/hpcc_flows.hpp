@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/text_file.hpp"
+#include "sim/text/text_file.hpp"
 #include "sim/units.hpp"
 
 namespace fabricsim {

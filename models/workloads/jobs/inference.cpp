@@ -12,8 +12,8 @@
 #include "models/workloads/transformers/transformer.hpp"
 #include "sim/model.hpp"
 #include "sim/percentile.hpp"
-#include "sim/quantity_text.hpp"
-#include "sim/text.hpp"
+#include "sim/text/quantity_text.hpp"
+#include "sim/text/text.hpp"
 
 namespace fabricsim {
 

@@ -5,7 +5,7 @@
 
 #include "models/workloads/jobs/flow_list.hpp"
 #include "sim/model.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/text/quantity_text.hpp"
 
 namespace fabricsim {
 

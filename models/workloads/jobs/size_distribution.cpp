@@ -6,10 +6,10 @@
 #include <fmt/core.h>
 
 #include "models/workloads/jobs/flow_list.hpp"
-#include "sim/cells.hpp"
-#include "sim/quantity_text.hpp"
-#include "sim/text.hpp"
-#include "sim/text_file.hpp"
+#include "sim/text/cells.hpp"
+#include "sim/text/quantity_text.hpp"
+#include "sim/text/text.hpp"
+#include "sim/text/text_file.hpp"
 
 namespace fabricsim {
 namespace {

@@ -8,8 +8,8 @@
 #include "models/workloads/scripts/scripted_job.hpp"
 #include "models/workloads/transformers/training_plan.hpp"
 #include "sim/model.hpp"
-#include "sim/quantity_text.hpp"
-#include "sim/text.hpp"
+#include "sim/text/quantity_text.hpp"
+#include "sim/text/text.hpp"
 
 namespace fabricsim {
 

@@ -8,7 +8,7 @@
 #include <fmt/core.h>
 
 #include "models/analytic/lower_bound.hpp"
-#include "sim/quantity_text.hpp"
+#include "sim/text/quantity_text.hpp"
 
 namespace fabricsim {
 namespace {

@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "models/workloads/traces/trace_format.hpp"
-#include "sim/text_file.hpp"
+#include "sim/text/text_file.hpp"
 
 namespace fabricsim {
 

@@ -4,8 +4,8 @@
 #include <fmt/core.h>
 
 #include "models/workloads/traces/aicb.hpp"
-#include "sim/csv_file.hpp"
-#include "sim/text.hpp"
+#include "sim/text/csv_file.hpp"
+#include "sim/text/text.hpp"
 
 namespace fabricsim {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "models/workloads/traces/aicb.hpp"
 #include "sim/model.hpp"
-#include "sim/text.hpp"
+#include "sim/text/text.hpp"
 
 namespace fabricsim {
 

@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "models/workloads/traces/aicb.hpp"
-#include "sim/text.hpp"
+#include "sim/text/text.hpp"
 
 namespace fabricsim {
 namespace {

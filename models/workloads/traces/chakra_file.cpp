@@ -12,7 +12,7 @@
 #include <zlib.h>
 
 #include "models/workloads/traces/trace_format.hpp"
-#include "sim/text_file.hpp"
+#include "sim/text/text_file.hpp"
 
 namespace fabricsim {
 namespace {

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "sim/text_file.hpp"
+#include "sim/text/text_file.hpp"
 #include "topologies/fabric.hpp"
 
 namespace fabricsim {

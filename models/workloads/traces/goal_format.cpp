@@ -5,8 +5,8 @@
 
 #include "models/workloads/traces/trace_format.hpp"
 #include "sim/model.hpp"
-#include "sim/text.hpp"
-#include "sim/text_file.hpp"
+#include "sim/text/text.hpp"
+#include "sim/text/text_file.hpp"
 
 namespace fabricsim {
 namespace {

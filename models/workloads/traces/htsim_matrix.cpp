@@ -6,8 +6,8 @@
 #include <fmt/core.h>
 
 #include "models/workloads/traces/trace_format.hpp"
-#include "sim/text.hpp"
-#include "sim/text_file.hpp"
+#include "sim/text/text.hpp"
+#include "sim/text/text_file.hpp"
 
 namespace fabricsim {
 namespace {

@@ -7,9 +7,9 @@
 
 #include "models/workloads/traces/trace_format.hpp"
 #include "sim/model.hpp"
-#include "sim/quantity_text.hpp"
-#include "sim/text.hpp"
-#include "sim/text_file.hpp"
+#include "sim/text/quantity_text.hpp"
+#include "sim/text/text.hpp"
+#include "sim/text/text_file.hpp"
 
 namespace fabricsim {
 namespace {

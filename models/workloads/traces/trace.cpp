@@ -7,8 +7,8 @@
 #include <fmt/core.h>
 
 #include "models/workloads/collective.hpp"
-#include "sim/quantity_text.hpp"
-#include "sim/text.hpp"
+#include "sim/text/quantity_text.hpp"
+#include "sim/text/text.hpp"
 
 namespace fabricsim {
 namespace {

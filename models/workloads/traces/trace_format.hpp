@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "models/workloads/traces/trace.hpp"
-#include "sim/registry.hpp"
+#include "sim/parameters/registry.hpp"
 
 namespace fabricsim {
 

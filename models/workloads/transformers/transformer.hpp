@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "sim/parameters.hpp"
+#include "sim/parameters/parameters.hpp"
 
 namespace fabricsim {
 

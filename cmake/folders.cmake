@@ -1,0 +1,36 @@
+# Which folder may include from which; configuring fails on any other include. A folder that is not
+# listed counts as its parent. docs/architecture.md explains the layers.
+fabricsim_folder(sim)
+fabricsim_folder(sim/containers sim)
+fabricsim_folder(sim/engine sim/containers)
+fabricsim_folder(sim/text sim)
+fabricsim_folder(sim/parameters sim/text)
+
+fabricsim_folder(topologies sim/parameters)
+
+fabricsim_folder(models topologies sim/containers)
+fabricsim_folder(models/analytic models)
+
+fabricsim_folder(models/workloads models/analytic)
+fabricsim_folder(models/workloads/collectives models/workloads)
+fabricsim_folder(models/workloads/scripts models/workloads)
+fabricsim_folder(models/workloads/transformers models/workloads/scripts)
+fabricsim_folder(models/workloads/traces models/workloads)
+fabricsim_folder(models/workloads/jobs models/workloads/transformers models/workloads/traces)
+
+fabricsim_folder(models/network models sim/engine)
+fabricsim_folder(models/transport models/network)
+fabricsim_folder(models/server models/transport)
+fabricsim_folder(models/cluster models/server)
+
+fabricsim_folder(experiments sim/text)
+fabricsim_folder(experiments/config experiments models/cluster models/workloads/jobs)
+fabricsim_folder(experiments/results experiments/config)
+fabricsim_folder(experiments/findings experiments/results)
+fabricsim_folder(experiments/run experiments/findings)
+fabricsim_folder(experiments/sweep experiments/run)
+fabricsim_folder(experiments/compare experiments/run)
+fabricsim_folder(experiments/traffic experiments/results)
+fabricsim_folder(experiments/import experiments/run)
+fabricsim_folder(experiments/cli
+  experiments/sweep experiments/compare experiments/traffic experiments/import)
