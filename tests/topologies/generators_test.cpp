@@ -256,7 +256,7 @@ TEST_CASE("Impossible parameters name the nearest that work", "[topo]") {
       {"clos radix=8 core_rate=800Gbps", "no effect"},
       {"clos radix=8 spines=2 oversubscription=2", "no effect"},
       {"clos radix=1000 tiers=3", "limit is 2097152"},
-      {"rail_optimized servers=16 gpus_per_server=8 oversubscription=3", "3.2 (5 up)"},
+      {"clos hosts=64 hosts_per_leaf=16 oversubscription=3", "3.2 (5 up)"},
       {"rail_optimized servers=2 gpus_per_server=8 pods=4", "pods = 2 or servers = 4"},
       {"rail_optimized servers=1000000 gpus_per_server=8", "262144"},
       {"dragonfly switches_per_group=4 groups=10", "groups = 9 or global_links = 3"},

@@ -1,5 +1,7 @@
 """`fabricsim topology`, and a heavy all-to-all on each generated fabric."""
 
+import json
+
 import pytest
 
 FAT_TREE = '[topology]\nkind = "fat_tree"\nk = 8\n'
@@ -78,3 +80,48 @@ def test_a_heavy_all_to_all_completes_on_pfc_alone(fabricsim, name, algorithm):
     assert (summary["status"], summary["counters"]["drops"]) == ("completed", 0)
     assert summary["jobs"][0]["time_us"] >= summary["jobs"][0]["lower_bound_us"]
     assert name not in OVERLOAD or summary["counters"]["pfc_pauses"] > 0
+
+
+def clos(fabricsim, **keys):
+    """Its figures, the switches and ports in use of each tier, and the notes."""
+    path = fabricsim.write("clos.toml", '[topology]\nkind = "clos"\n')
+    done = fabricsim("topology", path, "--json", set=[f"topology.{k}={v}" for k, v in keys.items()])
+    figures = json.loads(done.stdout)
+    assert figures["unreachable_pairs"] == 0
+    return figures, [(tier["switches"], tier["radix"]) for tier in figures["tiers"]], done.stderr
+
+
+@pytest.mark.parametrize(
+    ("ratio", "pods", "up", "cores"), [(7, 10, 8, (43, 60)), (3, 11, 16, (103, 55))]
+)
+def test_spines_and_cores_use_their_ports_at_a_whole_ratio(fabricsim, ratio, pods, up, cores):
+    figures, tiers, notes = clos(fabricsim, hosts=16384, tiers=3, spine_oversubscription=ratio)
+    assert (figures["oversubscription"], notes) == (ratio, "")
+    assert tiers == [(512, 64), (pods * 32, 64), cores]
+    assert figures["tiers"][2]["links_down"] == pods * 32 * up
+
+
+def test_meta_s_published_layout(fabricsim):
+    keys = {"hosts": 24576, "hosts_per_leaf": 16, "pods": 8, "spine_oversubscription": 7}
+    figures, tiers, notes = clos(fabricsim, gpus_per_server=8, **keys)
+    assert tiers == [(8 * 192, 32), (8 * 16, 192 + 28), (14, 256)]
+    assert figures["oversubscription"] == pytest.approx(192 / 28)
+    assert "6.857 in place of 7: 192 ports down have 28 up" in notes
+
+
+@pytest.mark.parametrize("hosts", [70, 200, 330])
+@pytest.mark.parametrize("down", range(8, 16))
+def test_every_split_of_a_spine_s_ports_can_be_built(fabricsim, hosts, down):
+    ratio = down / (16 - down)
+    figures, tiers, notes = clos(
+        fabricsim, radix=16, hosts=hosts, tiers=3, spine_oversubscription=ratio
+    )
+    assert figures["oversubscription"] <= ratio + 1e-6
+    assert (figures["oversubscription"] == pytest.approx(ratio)) == (notes == "")
+    assert max(ports for _, ports in tiers) <= 16
+    assert tiers[2][1] > 8 or tiers[2][0] == 1
+
+
+def test_a_prime_number_of_uplinks_leaves_no_spine_mostly_empty(fabricsim):
+    figures, tiers, _ = clos(fabricsim, radix=64, hosts=560, oversubscription=8)
+    assert (figures["oversubscription"], tiers) == (8, [(10, 56 + 7), (2, 40)])

@@ -195,34 +195,68 @@ class ClosSizer {
     }
   }
 
+  // Where `down` allows no whole number, the switch gets the next above, and the user is told.
+  Count uplinks(const Taper& taper, Count down) {
+    if (const auto up = taper.ports_up(down)) return *up;
+    const double up = std::ceil(taper.ports_up_for(down));
+    shape_.notes.push_back(fmt::format(
+        "topology.{} is {:.4g} in place of {:g}: {} ports down have {} up, the next whole number.",
+        taper.key, static_cast<double>(down) / (up * taper.speed_up), *taper.oversubscription, down,
+        up));
+    return std::llround(up);
+  }
+
   // Parallel links fill the ports of as few switches as possible.
   void size_spines() {
-    const Count spine_down = tiers_ == 2 ? radix_ : spine_.most_down(radix_);
+    shape_.leaf_uplinks =
+        design_.spines ? *design_.spines * least_links_ : uplinks(leaf_, shape_.servers_per_leaf);
+    if (shape_.leaf_uplinks % least_links_ != 0) {
+      throw wrong("parallel_links",
+                  fmt::format("{} does not divide a leaf's {} uplinks; the nearest below that "
+                              "works is {}",
+                              least_links_, shape_.leaf_uplinks,
+                              largest_divisor(shape_.leaf_uplinks, least_links_)));
+    }
+    spine_down_ = tiers_ == 2 ? radix_ : spine_.most_down(radix_);
+    if (tiers_ == 3) size_pods();
+    const Count blocks = shape_.blocks_in_largest_pod();
+    shape_.spines = shape_.leaf_uplinks / links_to_a_spine(blocks);
     if (tiers_ == 3) {
-      shape_.pods = design_.pods.value_or(
-          std::max<Count>(2, divide_up(shape_.blocks(), spine_down / least_block_ports_)));
+      shape_.spine_uplinks = uplinks(spine_, spine_ports_down(blocks));
+      shape_.cores = divide_up(shape_.spines * shape_.spine_uplinks, radix_ / shape_.pods);
+      return;
     }
-    const Count leaves = divide_up(shape_.blocks(), shape_.pods) * wiring_.leaves_per_block(shape_);
-    if (design_.spines) {
-      shape_.spines = *design_.spines;
-      shape_.spine_links = least_links_;
-    } else {
-      const Count uplinks = leaf_.exact_ports_up(shape_.servers_per_leaf);
-      shape_.spine_links =
-          largest_divisor(uplinks, design_.parallel_links.value_or(spine_down / leaves));
-      if (shape_.spine_links < least_links_) {
-        throw wrong("parallel_links",
-                    fmt::format("{} does not divide a leaf's {} uplinks; the nearest below that "
-                                "works is {}",
-                                least_links_, uplinks, shape_.spine_links));
-      }
-      shape_.spines = uplinks / shape_.spine_links;
+    // Spines with equal links are worth some free ports, but not twice the switches.
+    const Count fewest = divide_up(shape_.leaf_uplinks, most_links_to_a_spine(blocks));
+    if (shape_.spines >= 2 * fewest) shape_.spines = fewest;
+  }
+
+  // Pods are equal, unless larger ones with a smaller last one give the spines their ratio.
+  void size_pods() {
+    const Count most = spine_down_ / least_block_ports_;
+    shape_.pods = design_.pods.value_or(std::max<Count>(2, divide_up(shape_.blocks(), most)));
+    const Count equal = shape_.blocks_in_largest_pod();
+    if (design_.pods || spine_.ports_up(spine_ports_down(equal))) return;
+    for (Count blocks = equal; blocks <= most && blocks * (shape_.pods - 1) < shape_.blocks();
+         ++blocks) {
+      if (!spine_.ports_up(spine_ports_down(blocks))) continue;
+      shape_.blocks_per_pod = blocks;
+      return;
     }
-    if (tiers_ == 3) {
-      const Count uplinks = spine_.exact_ports_up(leaves * shape_.spine_links);
-      shape_.core_links = largest_divisor(uplinks, radix_ / shape_.pods);
-      shape_.cores = uplinks / shape_.core_links;
-    }
+  }
+
+  // These three are for a pod of so many blocks.
+  Count most_links_to_a_spine(Count blocks) const {
+    if (design_.spines || design_.parallel_links) return least_links_;
+    return spine_down_ / (blocks * wiring_.leaves_per_block(shape_));
+  }
+
+  Count links_to_a_spine(Count blocks) const {
+    return largest_divisor(shape_.leaf_uplinks, most_links_to_a_spine(blocks));
+  }
+
+  Count spine_ports_down(Count blocks) const {
+    return blocks * wiring_.leaves_per_block(shape_) * links_to_a_spine(blocks);
   }
 
   void forbid_unused() const {
@@ -248,6 +282,7 @@ class ClosSizer {
   Count least_block_ports_;  // that a block takes on a spine
   std::optional<Count> tiers_;
   Count radix_ = 0;
+  Count spine_down_ = 0;  // the most ports down
 };
 
 }  // namespace

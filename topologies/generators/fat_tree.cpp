@@ -35,7 +35,9 @@ class FatTree final : public FoldedClos {
             .servers_per_leaf = k_ / 2,
             .pods = k_,
             .spines = k_ / 2,
-            .cores = k_ / 2};
+            .leaf_uplinks = k_ / 2,
+            .cores = k_ * k_ / 4,
+            .spine_uplinks = k_ / 2};
   }
 
   std::int64_t k_ = 0;

@@ -14,10 +14,9 @@ double product(std::integral auto... factors) { return (static_cast<double>(fact
 
 double count_links(const ClosShape& shape, const ClosWiring& wiring) {
   const double to_hosts = product(shape.servers, shape.rails, wiring.homes());
-  const double to_spines =
-      product(shape.blocks(), shape.rails, wiring.homes(), shape.spines, shape.spine_links);
-  const double to_cores = product(shape.rails_apart ? shape.rails : 1, shape.pods, shape.spines,
-                                  shape.cores, shape.core_links);
+  const double to_spines = product(shape.blocks(), shape.rails, wiring.homes(), shape.leaf_uplinks);
+  const double to_cores =
+      product(shape.rails_apart ? shape.rails : 1, shape.pods, shape.spines, shape.spine_uplinks);
   return product(wiring.planes) * (to_hosts + to_spines + to_cores);
 }
 
@@ -25,14 +24,14 @@ double count_links(const ClosShape& shape, const ClosWiring& wiring) {
 Rate assured_rate(const ClosShape& shape, const ClosWiring& wiring) {
   double rate = wiring.link.rate.real();
   if (shape.blocks() > 1) {
-    rate = std::min(rate, wiring.uplink_rate().real() * product(shape.spines, shape.spine_links) /
+    rate = std::min(rate, wiring.uplink_rate().real() * product(shape.leaf_uplinks) /
                               product(shape.servers_per_leaf));
   }
   if (shape.pods > 1) {
-    const double ports_in_pod = product(divide_up(shape.blocks(), shape.pods),
+    const double ports_in_pod = product(shape.blocks_in_largest_pod(),
                                         wiring.leaves_per_block(shape), shape.servers_per_leaf);
-    rate = std::min(rate, wiring.core_rate().real() *
-                              product(shape.spines, shape.cores, shape.core_links) / ports_in_pod);
+    rate = std::min(rate, wiring.core_rate().real() * product(shape.spines, shape.spine_uplinks) /
+                              ports_in_pod);
   }
   return Rate::nearest(rate * product(wiring.planes, wiring.homes()));
 }
@@ -42,7 +41,7 @@ void add_network(Graph& graph, const ClosShape& shape, const ClosWiring& wiring,
                  std::int64_t first_rail, std::int64_t end_rail) {
   const auto first_leaf = static_cast<NodeId>(num_vertices(graph));
   for (std::int64_t block = 0; block < shape.blocks(); ++block) {
-    const std::int64_t pod = block * shape.pods / shape.blocks();
+    const std::int64_t pod = shape.pod_of(block);
     const std::int64_t first_server = block * shape.servers_per_leaf;
     const std::int64_t end_server = std::min(shape.servers, first_server + shape.servers_per_leaf);
     for (std::int64_t each = first_rail * wiring.homes(); each < end_rail * wiring.homes();
@@ -60,18 +59,19 @@ void add_network(Graph& graph, const ClosShape& shape, const ClosWiring& wiring,
   for (std::int64_t pod = 0; pod < shape.pods; ++pod) graph.add_nodes(shape.spines, 2, pod);
   const Time delay = wiring.uplink_delay.value_or(wiring.link.delay);
   for (NodeId leaf = first_leaf; leaf < first_spine; ++leaf) {
-    for (std::int64_t spine = 0; spine < shape.spines; ++spine) {
+    for (std::int64_t link = 0; link < shape.leaf_uplinks; ++link) {
+      const std::int64_t spine = link * shape.spines / shape.leaf_uplinks;
       graph.connect(leaf, first_spine + graph[leaf].group * shape.spines + spine,
-                    {wiring.uplink_rate(), delay}, shape.spine_links);
+                    {wiring.uplink_rate(), delay});
     }
   }
 
-  const NodeId first_core = graph.add_nodes(shape.spines * shape.cores, 3);
-  for (NodeId spine = first_spine; spine < first_core; ++spine) {
-    for (std::int64_t core = 0; core < shape.cores; ++core) {
-      graph.connect(spine, first_core + (spine - first_spine) % shape.spines * shape.cores + core,
-                    {wiring.core_rate(), delay}, shape.core_links);
-    }
+  const NodeId first_core = graph.add_nodes(shape.cores, 3);
+  const std::int64_t pod_uplinks = shape.spines * shape.spine_uplinks;
+  for (std::int64_t link = 0; link < shape.pods * pod_uplinks; ++link) {
+    graph.connect(first_spine + link / shape.spine_uplinks,
+                  first_core + link % pod_uplinks * shape.cores / pod_uplinks,
+                  {wiring.core_rate(), delay});
   }
 }
 
@@ -99,6 +99,7 @@ Graph FoldedClos::generate(int gpus_per_server) const {
   Graph graph(clos.description);
   if (wiring_.planes > 1) graph.description += fmt::format(", {} planes", wiring_.planes);
   if (wiring_.dual_homed) graph.description += ", dual-homed";
+  graph.notes = clos.notes;
   graph.regularity = {.has_rails = clos.rails > 1, .assured_rate = assured_rate(clos, wiring_)};
   graph.add_nodes(clos.servers * clos.rails, 0);
   const std::int64_t rails_together = clos.rails_apart ? 1 : clos.rails;

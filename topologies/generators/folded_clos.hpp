@@ -21,12 +21,22 @@ struct ClosShape {
   bool rails_apart = false;  // each rail has its own spines and cores
   std::int64_t servers_per_leaf = 1;
   std::int64_t pods = 1;
-  std::int64_t spines = 0;       // in each pod
-  std::int64_t spine_links = 1;  // from a leaf to each spine of its pod
-  std::int64_t cores = 0;        // above the like-numbered spines of all pods
-  std::int64_t core_links = 1;   // from a spine to each of its cores
+  std::int64_t blocks_per_pod = 0;  // in all but the last; 0 if they are shared evenly
+  std::int64_t spines = 0;          // in each pod
+  std::int64_t leaf_uplinks = 0;    // shared evenly among the spines of its pod
+  std::int64_t cores = 0;
+  std::int64_t spine_uplinks = 0;  // those of a pod are shared evenly among the cores, in order
+  std::vector<std::string> notes;
 
   std::int64_t blocks() const { return divide_up(servers, servers_per_leaf); }
+
+  std::int64_t pod_of(std::int64_t block) const {
+    return blocks_per_pod > 0 ? block / blocks_per_pod : block * pods / blocks();
+  }
+
+  std::int64_t blocks_in_largest_pod() const {
+    return blocks_per_pod > 0 ? blocks_per_pod : divide_up(blocks(), pods);
+  }
 };
 
 struct ClosWiring {

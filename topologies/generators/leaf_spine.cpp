@@ -24,7 +24,7 @@ class LeafSpine final : public FoldedClos {
             .servers = leaves_ * hosts_per_leaf_,
             .servers_per_leaf = hosts_per_leaf_,
             .spines = spines_,
-            .spine_links = parallel_links_};
+            .leaf_uplinks = spines_ * parallel_links_};
   }
 
   std::int64_t leaves_ = 0;
