@@ -47,6 +47,16 @@ fabricsim_layer(sim LIBRARIES fmt::fmt Threads::Threads)
 fabricsim_layer(topologies ABOVE sim LIBRARIES Boost::graph pugixml::pugixml)
 fabricsim_layer(models ABOVE sim topologies
   LIBRARIES nlohmann_json::nlohmann_json protobuf::libprotobuf-lite ZLIB::ZLIB)
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+add_custom_command(OUTPUT ${generated}/chakra.pb.cc ${generated}/chakra.pb.h
+  COMMAND protobuf::protoc --cpp_out=${generated} chakra.proto
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/models/workloads/traces
+  DEPENDS ${PROJECT_SOURCE_DIR}/models/workloads/traces/chakra.proto)
+add_custom_target(generated_code DEPENDS ${generated}/chakra.pb.h)
+add_dependencies(fabricsim_models generated_code)
+target_sources(fabricsim_models PRIVATE ${generated}/chakra.pb.cc)
+target_include_directories(fabricsim_models SYSTEM PRIVATE ${generated})
 fabricsim_layer(experiments ABOVE sim topologies models
   LIBRARIES Boost::program_options tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json)
 target_link_libraries(fabricsim_experiments PRIVATE ${HDF5_CXX_LIBRARIES} ${CMAKE_DL_LIBS})

@@ -13,7 +13,7 @@ dependencies:
   - fmt
   - hdf5=*=nompi*
   - libboost-devel
-  - libprotobuf
+  - libprotobuf # with protoc
   - nlohmann_json
   - openmpi
   - pugixml

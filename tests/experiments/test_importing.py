@@ -220,3 +220,115 @@ def test_aicb_s_experts_do_not_wait_behind_the_gradients_of_the_same_ranks(fabri
         fabricsim.json("run", experiment(fabricsim, "aicb", "ep.txt", 8))["jobs"][0]["time_us"]
         < 1600
     )
+
+
+def on_stream(number, kind, stream, **more):
+    return node(number, kind, is_cpu_op=0, stream=stream, **more)
+
+
+def test_a_kernel_and_a_collective_on_one_stream_take_turns(fabricsim):
+    def time(*nodes):
+        return fabricsim.json("run", write_ranks(fabricsim, [nodes] * 2))["jobs"][0]["time_us"]
+
+    reduce = on_stream(2, COLLECTIVE, 7, comm_type=ALL_REDUCE, comm_size=4_000_000)
+    in_turn = pytest.approx(1000 + time(reduce))
+    assert time(on_stream(1, COMPUTE, 7, us=1000), reduce) == in_turn
+    assert time(reduce, on_stream(3, COMPUTE, 7, us=1000)) == in_turn
+    assert time(on_stream(1, COMPUTE, 7, us=1000, after=[2]), reduce) == in_turn
+    assert time(on_stream(1, COMPUTE, 8, us=1000), reduce) == 1000
+
+
+def test_an_exchange_on_one_stream_runs_as_a_group_between_its_kernels(fabricsim):
+    def time(us):
+        ranks = [
+            [
+                on_stream(1, COMPUTE, 7, us=us),
+                on_stream(2, RECEIVE, 7, comm_size=8000, comm_src=peer),
+                on_stream(3, SEND, 7, comm_size=8000, comm_dst=peer),
+                on_stream(4, COMPUTE, 7, us=us),
+            ]
+            for peer in (1, 0)
+        ]
+        return fabricsim.json("run", write_ranks(fabricsim, ranks))["jobs"][0]["time_us"]
+
+    assert time(100) == pytest.approx(200 + time(0))
+
+
+AICB_HEADER = "comm_type,comm_group,comm_group_size,msg_size,additional,count\n"
+
+
+def aicb_traffic(fabricsim, text, hosts, settings=PLAIN_RING):
+    path = experiment(fabricsim, "aicb", fabricsim.write("w", text), hosts)
+    return traffic(fabricsim, fabricsim.json("run", path, set=settings))
+
+
+def test_each_stage_of_an_aicb_csv_runs_its_own_table(fabricsim):
+    across = "CommType.all_reduce,CommGroup.pp_group,2,2,,1\n"
+    text = (
+        f"[ pp_stage0: [rank0, rank1, rank2, rank3] ]\n{AICB_HEADER}{across}"
+        "CommType.all_reduce,CommGroup.tp_group,2,800,,1\n"
+        "CommType.isend,CommGroup.pp_group,1,5000,send_next,2\n,,,,,\n"
+        f"[ pp_stage1: [rank4, rank5, rank6, rank7] ]\n{AICB_HEADER}{across}"
+        "CommType.irecv,CommGroup.pp_group,1,5000,recv_prev,2\n"
+        "CommType.all_reduce,CommGroup.embedding_group,2,64,,1\n"
+        "CommType.all_reduce,CommGroup.dp_group,2,1600,,1\n"
+    )
+    assert aicb_traffic(fabricsim, text, 8) == (
+        {(rank, rank ^ 1): 800 for rank in range(4)}
+        | {(rank, rank + 4): 10_002 for rank in range(4)}
+        | {(rank, rank - 4): 2 for rank in range(4, 8)}
+        | {(rank, rank ^ 2): 1600 for rank in range(4, 8)}
+    )
+    fabricsim.write("w", text.replace("rank4, ", "").replace("rank5", "rank6"))
+    assert ":7: the stages must take equal runs of ranks" in fabricsim.refusal("check", "e.toml")
+
+
+def test_an_aicb_stage_s_exchange_sends_while_it_receives(fabricsim):
+    def stage(number, *ways):
+        rows = (f"i{way[:4]},pp_group,1,100,{way},1\n" for way in ways)
+        return f"[ pp_stage{number}: [rank{number}] ]\n{AICB_HEADER}" + "".join(rows)
+
+    text = stage(0, "recv_prev", "recv_next", "send_next") + stage(1, "recv_prev", "send_prev")
+    assert aicb_traffic(fabricsim, text, 2, []) == {(0, 1): 100, (1, 0): 100}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "comm_type,comm_group,msg_size\nCommType.all_reduce,CommGroup.dp_group,4000\n",
+        AICB_HEADER + "CommType.all_reduce,CommGroup.dp_group,None,4000,,1\n",
+    ],
+)
+def test_an_aicb_group_of_no_size_takes_the_job_s_ranks(fabricsim, text):
+    assert aicb_traffic(fabricsim, text, 4) == {(rank, (rank + 1) % 4): 6000 for rank in range(4)}
+
+
+def test_an_aicb_row_of_no_group_size_takes_that_of_other_rows(fabricsim):
+    rows = [("tp", "None", 100), ("tp", 2, 200), ("ep", "None", 400)]
+    text = AICB_HEADER + "".join("all_reduce,{}_group,{},{},,1\n".format(*row) for row in rows)
+    assert aicb_traffic(fabricsim, text, 4) == {
+        (rank, rank ^ apart): size for rank in range(4) for apart, size in [(1, 300), (2, 400)]
+    }
+
+
+def test_in_aicb_s_inference_an_expert_group_spans_tensor_ranks(fabricsim):
+    text = (
+        "HYBRID_TRANSFORMER_FWD_IN_BCKWD model_parallel_NPU_group: 2 ep: 8 all_gpus: 8 mode: 1\n"
+        "1\nroute -1 1 ALLTOALL_EP 8000 0 NONE 0 0 NONE 0 100\n"
+    )
+    assert aicb_traffic(fabricsim, text, 8, ["job.0.protocol=simple"]) == {
+        (one, other): 1000 for one in range(8) for other in range(8) if one != other
+    }
+
+
+def test_htsim_messages_of_one_id_share_a_connection(fabricsim):
+    def flows(*lines):
+        fabricsim.write("m.cm", f"Nodes 2\nConnections {len(lines)}\n" + "\n".join(lines))
+        return experiment(fabricsim, "htsim", "m.cm", 2)
+
+    first = "1->0 id 7 msg start 0 size 9000"
+    path = flows(first, "1->0 id 7 start 0 size 5000 msg 2", "1->0 id 8 start 0 size 300 msg")
+    with h5py.File(fabricsim.folder / fabricsim.json("run", path)["output"]) as file:
+        assert sorted(file["flows/size_bytes"]) == [300, 14_000]
+    assert "from 1 to 0" in fabricsim.refusal("run", flows(first, "0->1 id 7 msg start 0 size 1"))
+    assert "needs the id" in fabricsim.refusal("run", flows("0->1 msg start 0 size 1"))

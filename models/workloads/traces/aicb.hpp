@@ -1,5 +1,5 @@
-// What AICB's two forms of workload share: every rank runs the same rows, on groups of evenly
-// spaced ranks.
+// What AICB's two forms of workload share: ranks run rows in order, on groups of evenly spaced
+// ranks.
 #pragma once
 
 #include <cstdint>
@@ -32,9 +32,10 @@ class AicbTrace {
   std::optional<OpId> add_collective(TraceOp op, RankStride group, std::optional<OpId> earlier);
 
   Trace trace;
+  RankId rank = 0;  // that operations are added to
 
  private:
-  std::map<RankStride, std::uint32_t> communicators_;
+  std::map<std::pair<RankStride, RankId>, std::uint32_t> communicators_;  // with its first rank
 };
 
 Trace read_aicb_text(TextFile& file, RanksOffered offered);

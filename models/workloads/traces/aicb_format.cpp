@@ -18,8 +18,8 @@ AicbTrace::AicbTrace(const std::string& path, std::optional<std::int64_t> declar
 }
 
 OpId AicbTrace::add(TraceOp op, std::optional<OpId> earlier) {
-  const OpId id = trace.add(0, std::move(op));
-  if (earlier) trace.by_rank[0].require(id, *earlier);
+  const OpId id = trace.add(rank, std::move(op));
+  if (earlier) trace.by_rank[rank].require(id, *earlier);
   return id;
 }
 
@@ -29,15 +29,21 @@ std::optional<OpId> AicbTrace::add_collective(TraceOp op, RankStride group,
     trace.note("collectives of no bytes or on one rank, skipped");
     return std::nullopt;
   }
-  const auto [entry, is_new] = communicators_.try_emplace(group, communicators_.size());
+  const auto first_of = [&](RankId one) -> RankId {
+    return one - one / group.stride % group.size * group.stride;
+  };
+  const auto [entry, is_new] =
+      communicators_.try_emplace({group, first_of(rank)}, communicators_.size());
   if (is_new) {
+    // Ranks that run one list share a communicator of all such groups.
+    std::map<RankId, std::vector<RankId>> groups;
+    for (RankId one = 0; one < trace.ranks; ++one) {
+      if (trace.is_uniform() || first_of(one) == first_of(rank))
+        groups[first_of(one)].push_back(one);
+    }
     Communicator& communicator = trace.communicators.emplace_back();
     communicator.name = fmt::format("the groups of {}", group.size);
-    communicator.groups.resize(trace.ranks / group.size);
-    for (RankId rank = 0; rank < trace.ranks; ++rank) {
-      const std::int64_t block = rank / (group.stride * group.size);
-      communicator.groups[block * group.stride + rank % group.stride].push_back(rank);
-    }
+    for (auto& [first, members] : groups) communicator.groups.push_back(std::move(members));
   }
   op.kind = TraceOp::Kind::kCollective;
   op.communicator = entry->second;

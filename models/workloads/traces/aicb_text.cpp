@@ -1,6 +1,7 @@
 // The workload that AICB writes for SimAI: a policy with its settings, a count, and a row a layer.
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <set>
 
 #include <fmt/core.h>
@@ -13,6 +14,7 @@ namespace {
 
 struct AicbHeader {
   bool is_micro = false;
+  bool is_inference = false;
   std::int64_t tensor = 1;
   std::int64_t expert = 1;
   std::int64_t pipeline = 1;
@@ -51,6 +53,8 @@ struct AicbHeader {
       expert = count(1);
     } else if (key == "pp") {
       pipeline = count(1);
+    } else if (key == "mode") {
+      is_inference = count(0) == 1;
     } else if (key == "all_gpus") {
       gpus = count(1);
     } else if (key == "checkpoints" || key == "checkpoint_initiates") {
@@ -104,11 +108,16 @@ class AicbTextReader {
   void lay_out_groups() {
     const std::int64_t ranks = out_.trace.ranks;
     const std::int64_t replica = header_.tensor * header_.pipeline;
-    if (ranks % (replica * header_.expert) != 0) {
+    // In inference the experts lie on the tensor-parallel ranks, and in training beside them.
+    experts_ = {header_.is_inference ? 1 : header_.tensor, header_.expert, true};
+    const std::int64_t least =
+        header_.pipeline * std::lcm(header_.tensor, experts_.stride * experts_.size);
+    if (ranks % least != 0) {
       throw file_.error(fmt::format(
-          "{} ranks do not divide into model_parallel_NPU_group {} x pp {} x ep {}; set the job's "
+          "{} ranks do not divide into model_parallel_NPU_group {} x pp {} {} ep {}; set the job's "
           "ranks to a multiple of {}",
-          ranks, header_.tensor, header_.pipeline, header_.expert, replica * header_.expert));
+          ranks, header_.tensor, header_.pipeline, header_.is_inference ? "with" : "x",
+          header_.expert, least));
     }
     data_ = ranks / replica;
   }
@@ -176,9 +185,10 @@ class AicbTextReader {
     if (name == "broadcast")
       out_.trace.note("broadcasts, which SimAI skips, run from a group's first rank");
     if (suffix == "_ep") {
-      phase.group = {header_.tensor, header_.expert, true};
+      phase.group = experts_;
     } else if (suffix == "_dp_ep") {
-      phase.group = {header_.tensor * header_.expert, data_ / header_.expert};
+      const std::int64_t apart = experts_.stride * experts_.size;
+      phase.group = {apart, data_ * header_.tensor / apart};
     } else {
       phase.group = pass == kWeightGradient ? RankStride{header_.tensor, data_}
                                             : RankStride{1, header_.tensor};
@@ -230,6 +240,7 @@ class AicbTextReader {
   AicbHeader header_;
   AicbTrace out_;
   std::int64_t data_ = 1;  // the degree of data parallelism
+  RankStride experts_{};
   std::vector<Row> rows_;
   std::optional<OpId> last_;
 };

@@ -49,6 +49,7 @@ class ChakraReader {
       if (files.size() == 1) replicate(nodes, offered);
       for (const ChakraNode& node : nodes) trace_.add(rank, operation_of(node));
       add_dependencies(nodes);
+      order_streams(nodes);
     }
     if (trace_.op_count == 0) throw trace_.error("there are no nodes; is it a Chakra trace?");
     if ((roofline_.teraflops || roofline_.memory_bandwidth) && !used_roofline_) {
@@ -253,6 +254,35 @@ class ChakraReader {
       own = std::move(both);
     } else {
       trace_.note("control dependencies that form cycles with the data's, all ignored", controls);
+    }
+  }
+
+  // A stream that communicates runs its nodes in the file's order, as far as dependencies allow.
+  // Sends and receives that follow each other run together, as NCCL groups them.
+  void order_streams(const std::vector<ChakraNode>& nodes) {
+    RankTrace& own = trace_.by_rank[rank_];
+    std::map<std::string, std::vector<OpId>> streams;
+    for (const OpId op : own.order()) {
+      const std::optional<double> stream = nodes[op].number("stream");
+      if (stream && nodes[op].number("is_cpu_op").value_or(0) == 0) {
+        streams[std::to_string(*stream)].push_back(op);
+      }
+    }
+    const auto computes = [&](OpId op) { return own.ops[op].kind == TraceOp::Kind::kCompute; };
+    const auto transfers = [&](OpId op) {
+      return !computes(op) && own.ops[op].kind != TraceOp::Kind::kCollective;
+    };
+    for (const auto& [name, ops] : streams) {
+      if (std::ranges::all_of(ops, computes)) continue;
+      std::vector<OpId> before;
+      std::vector<OpId> together;
+      for (const OpId op : ops) {
+        if (!together.empty() && !(transfers(op) && transfers(together.back()))) {
+          before = std::exchange(together, {});
+        }
+        for (const OpId earlier : before) own.require(op, earlier);
+        together.push_back(op);
+      }
     }
   }
 

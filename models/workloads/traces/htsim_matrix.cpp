@@ -51,6 +51,12 @@ class MatrixReader {
     OpId op;
   };
 
+  struct Connection {
+    RankId source;
+    RankId destination;
+    std::uint32_t channel;
+  };
+
   struct Start {
     Time time;
     Place flow;
@@ -109,9 +115,14 @@ class MatrixReader {
     throw file_.error(fmt::format("{} is not one of the job's {} hosts", number, trace_.ranks));
   }
 
-  std::map<std::string_view, std::string_view> settings_of(const Words& words) const {
+  std::map<std::string_view, std::string_view> settings_of(Words words) const {
     static const std::vector<std::string> kKeys{
-        "id", "start", "trigger", "size", "send_done_trigger", "recv_done_trigger", "prio"};
+        "id", "msg", "start", "trigger", "size", "send_done_trigger", "recv_done_trigger", "prio"};
+    const auto message = std::ranges::find(words, "msg");  // whose number may be left out
+    if (message != words.end() &&
+        (message + 1 == words.end() || !parse_number<double>(message[1]))) {
+      words.insert(message + 1, "0");
+    }
     if (words.size() % 2 == 0) throw file_.error("after 'S->D', each keyword needs one value");
     std::map<std::string_view, std::string_view> settings;
     for (std::size_t at = 1; at < words.size(); at += 2) {
@@ -128,7 +139,18 @@ class MatrixReader {
     return settings;
   }
 
-  // Each flow has a channel, and so a connection, of its own.
+  // A flow has a channel, and so a connection, of its own, unless it is a `msg` on that of its id.
+  std::uint32_t channel_of(std::map<std::string_view, std::string_view>& settings, RankId source,
+                           RankId destination) {
+    const Connection own{source, destination, static_cast<std::uint32_t>(flows_++)};
+    const Connection& first = connections_.emplace(settings["id"], own).first->second;
+    if (!settings.contains("msg")) return own.channel;
+    if (settings["id"].empty()) throw file_.error("a msg needs the id of its connection");
+    if (first.source == source && first.destination == destination) return first.channel;
+    throw file_.error(fmt::format("this id is that of a connection from {} to {}; choose another",
+                                  first.source, first.destination));
+  }
+
   void read_flow(std::string_view from, const Words& words) {
     auto settings = settings_of(words);
     const RankId source = node(from);
@@ -139,7 +161,7 @@ class MatrixReader {
     TraceOp op{
         .kind = TraceOp::Kind::kSend,
         .peer = destination,
-        .channel = static_cast<std::uint32_t>(flows_++),
+        .channel = channel_of(settings, source, destination),
         .tag = awaited ? tags_++ : TraceOp::kUnreceived,
         .size = Bytes(file_.to_integer(settings["size"], "size", 0, kLargestTraceOp.count())),
         .name = fmt::format("line {}", file_.line())};
@@ -212,6 +234,7 @@ class MatrixReader {
   std::map<std::string, std::int64_t> counts_;  // of the header
   std::int64_t flows_ = 0;
   std::int64_t tags_ = 0;
+  std::map<std::string, Connection> connections_;  // by id
   std::vector<Start> starts_;
   std::map<std::int64_t, Trigger> triggers_;
 };
