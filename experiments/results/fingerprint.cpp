@@ -35,9 +35,6 @@ std::string fingerprint(const Outcome& outcome) {
   Fingerprint hash;
   hash.add(outcome.status, outcome.end);
   for (const JobRecord& job : outcome.jobs) hash.add(job.end);
-  for (const OperationRecord& operation : outcome.operations) {
-    hash.add(operation.job, operation.rank, operation.begin, operation.end);
-  }
   for (const FlowRecord& flow : outcome.flows) {
     hash.add(flow.job, flow.source, flow.destination, flow.messages, flow.size, flow.delivered,
              flow.start, flow.end, flow.packets, flow.retransmits, flow.timeouts, flow.cnps,
