@@ -53,11 +53,13 @@ void HostStack::declare(const Parameters& host) {
            "From a message's last packet until the receiving rank has it", latency);
   host.add("scale_up_latency", scale_up_latency, "Software cost of a message within a server",
            latency);
-  host.add("message_gap", message_gap, "How long a NIC port idles after each message", latency);
+  host.add("message_gap", message_gap, "How long a NIC port idles after sending a message",
+           latency);
   host.add("launch_latency", launch_latency, "From calling a collective until its first step",
            latency);
   host.add("bandwidth", bandwidth,
-           "The most payload that one NIC port can be fed; by default the server generation's",
+           "The most payload that a host moves through one NIC port, each way; by default the "
+           "server generation's",
            {.least = 1_Mbps});
   host.add("channel_rate", channel_rate,
            "How fast one channel of a collective copies; by default the server generation's",

@@ -17,8 +17,8 @@ struct HostStack {
   Time send_latency;              // from a rank's send until the NIC has the message
   Time receive_latency;           // from its last packet until the receiving rank has it
   Time scale_up_latency;          // the same two together, for a message within a server
-  std::optional<Rate> bandwidth;  // the most payload that one NIC port can be fed
-  Time message_gap;               // for which a NIC port idles after each message
+  std::optional<Rate> bandwidth;  // the most payload between host and NIC port, each way
+  Time message_gap;               // for which a NIC port idles after sending a message
 
   // These two are costs of collectives alone.
   Time launch_latency;

@@ -9,8 +9,10 @@ void FabricSettings::declare(const Parameters& top_level, const Registry<Topolog
   const Parameters table = top_level.table("topology");
   topology = table.choose_named("kind", topologies, "", "The kind of fabric").create();
   topology->declare(table);
+  gpus_per_server = topology->usual_gpus_per_server();
   table.add("gpus_per_server", gpus_per_server,
-            "GPUs in a server, each a host with its own NIC; 1 unless a topology file gives it",
+            "GPUs in a server, each a host with its own NIC; by default 8 on a rail fabric, and "
+            "elsewhere 1 unless a topology file gives it",
             {1, 4096});
   scale_up.declare(table);
   table.add("loss", loss, "Chance that a link loses a packet, unless a topology file gives it one",

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "sim/errors.hpp"
+#include "sim/random.hpp"
 #include "sim/text/text.hpp"
 
 namespace fabricsim {
@@ -14,9 +15,9 @@ namespace {
 // `choose` is given each switch and its next hops, and answers with the index of one.
 template <class Choose>
 std::vector<PortId> walk(const Fabric& fabric, const Routes& routes, Endpoints endpoints,
-                         Choose choose) {
+                         Choose choose, bool direct = true) {
   std::vector<PortId> path{endpoints.source};
-  RouteQuery query{.destination = routes.address_of(endpoints.destination), .direct = true};
+  RouteQuery query{.destination = routes.address_of(endpoints.destination), .direct = direct};
   std::vector<NextHop> candidates;
   for (const Port* link = &fabric.ports[endpoints.source]; !fabric.is_host(link->peer);
        link = &fabric.ports[path.back()]) {
@@ -60,6 +61,16 @@ std::vector<PortId> follow_path(const Fabric& fabric, const Routes& routes, Endp
     code = static_cast<PathCode>(code / hops.size());
     return choice;
   });
+}
+
+std::vector<PortId> usual_path(const Fabric& fabric, const Routes& routes, Endpoints endpoints) {
+  if (!routes.takes_detours() || routes.weighs_load())
+    return follow_path(fabric, routes, endpoints);
+  const auto draw = [&](NodeId at, const std::vector<NextHop>& hops) {
+    return pick_below(hash_with(hash_with(at, endpoints.source), endpoints.destination),
+                      hops.size());
+  };
+  return walk(fabric, routes, endpoints, draw, false);
 }
 
 std::vector<PortId> shortest_path(const Fabric& fabric, const Routes& routes, HostId source,

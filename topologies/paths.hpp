@@ -19,7 +19,10 @@ using PathCode = std::uint16_t;
 std::vector<PortId> follow_path(const Fabric& fabric, const Routes& routes, Endpoints endpoints,
                                 PathCode code = 0);
 
-// One such path between two hosts' NICs, whatever PXN would do. Empty if there is none.
+// A path that packets take on an idle fabric: where all take a detour, one drawn as theirs are.
+std::vector<PortId> usual_path(const Fabric& fabric, const Routes& routes, Endpoints endpoints);
+
+// One path without detours between two hosts' NICs, whatever PXN would do. Empty if there is none.
 std::vector<PortId> shortest_path(const Fabric& fabric, const Routes& routes, HostId source,
                                   HostId destination);
 

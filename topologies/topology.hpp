@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,6 +20,9 @@ class Topology {
 
   // Its own keys of [topology].
   virtual void declare(const Parameters& parameters) = 0;
+
+  // The default of topology.gpus_per_server, for a fabric that is designed round its servers.
+  virtual std::optional<int> usual_gpus_per_server() const { return std::nullopt; }
 
   virtual Graph generate(int gpus_per_server) const = 0;
 

@@ -124,8 +124,9 @@ Seconds binomial_reduce_time(const Costs& costs, std::span<const LinkModel> roun
   arrivals.push_back(child_ready + link.alpha(size));
   std::ranges::sort(arrivals);
   Seconds done = 0;
-  for (const Seconds arrival : arrivals) done = std::max(done, arrival) + link.serialisation(size);
-  return done;
+  for (const Seconds arrival : arrivals)
+    done = std::max(done, arrival) + link.at_receiver().serialisation(size);
+  return done + link.message_gap;
 }
 
 Seconds binomial_broadcast_time(const Costs& costs, std::span<const LinkModel> rounds,

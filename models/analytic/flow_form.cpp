@@ -31,9 +31,10 @@ FlowTimer::Times FlowTimer::add(const TimedFlow& flow) {
   Seconds& out = ports[sender].out;
   Seconds& in = ports[flow.destination].in;
   out = std::max(out, start) + occupancy(fabric, link, sender, size);
-  in = std::max(in, start) + occupancy(fabric, link, flow.destination, size);
+  in = std::max(in, start) + occupancy(fabric, link.at_receiver(), flow.destination, size);
 
-  const Seconds arrival = std::max({out, in, start + link.serialisation(size)}) + link.alpha(size);
+  const Seconds arrival =
+      std::max({out, in + link.message_gap, start + link.serialisation(size)}) + link.alpha(size);
   total_.last_acknowledged = std::max(total_.last_acknowledged, arrival + link.acknowledgement);
   std::optional<LinkModel>& longest = link.within_server ? total_.scale_up : total_.scale_out;
   if (!longest || link.latency > longest->latency) longest = link;

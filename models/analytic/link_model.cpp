@@ -36,7 +36,7 @@ LinkModel network_link(const Platform& platform, HostId source, HostId destinati
                  .wire = platform.wire};
   Time flight;
   Seconds every_hop = 0;
-  for (const PortId id : follow_path(fabric, *platform.routes, endpoints.front())) {
+  for (const PortId id : usual_path(fabric, *platform.routes, endpoints.front())) {
     const Port& port = fabric.ports[id];
     flight += port.delay + (fabric.is_host(port.node) ? Time() : platform.switch_latency);
     every_hop += per_byte(port.rate);

@@ -45,6 +45,13 @@ struct LinkModel {
 
   Seconds time(double size) const { return alpha(size) + serialisation(size); }
 
+  // For messages from several senders, whose gaps do not add up.
+  LinkModel at_receiver() const {
+    LinkModel link = *this;
+    link.message_gap = 0;
+    return link;
+  }
+
   // That one ACK takes from the data going the same way.
   Seconds ack_time() const { return per_wire_byte * (wire.ack + wire.gap).real(); }
 

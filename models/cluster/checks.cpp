@@ -99,11 +99,12 @@ void check_host(const Fabric& fabric, const HostStack& stack, std::vector<Findin
   const std::optional<Rate> feed = stack.on(fabric).bandwidth;
   const std::span<const Port> ports = fabric.ports_of(0);
   if (stack.bandwidth || !feed || ports.empty() || *feed >= ports[0].rate.scaled(0.9)) return;
-  findings.push_back({"host_bandwidth",
-                      fmt::format("Servers with {} feed a NIC port only {}, though its link runs "
-                                  "at {}. host.bandwidth changes that.",
-                                  fabric.scale_up->name, readable(*feed), readable(ports[0].rate)),
-                      Severity::kNote});
+  findings.push_back(
+      {"host_bandwidth",
+       fmt::format("Servers with {} move only {} through a NIC port, though its link runs "
+                   "at {}. host.bandwidth changes that.",
+                   fabric.scale_up->name, readable(*feed), readable(ports[0].rate)),
+       Severity::kNote});
 }
 
 void check_timeout(const Network& network, const TransportSettings& transport,
@@ -111,23 +112,14 @@ void check_timeout(const Network& network, const TransportSettings& transport,
                    std::vector<Finding>& findings) {
   const SwitchSettings& switches = network.switches;
   const bool overflows = !switches.lossless() && switches.buffer != kUnlimited;
-  if (transport.timeout || (!overflows && !faults.loses_packets(network, jobs))) return;
-  const std::string timeout = readable(recovery_timers(network, transport, faults).timeout);
-  if (!transport.selective) {
-    findings.push_back(
-        {"long_timeout",
-         fmt::format("Packets can be lost, and go-back-N waits {} for a lost last packet or NAK, "
-                     "as under NCCL. If that is not what you mean, set transport.timeout, "
-                     "transport.loss_recovery or a fault's reroute_delay.",
-                     timeout)});
-  } else if (switches.lossless()) {
-    findings.push_back(
-        {"long_timeout",
-         fmt::format("Packets can be lost, and a NIC waits up to {} for one, since flow control "
-                     "could be holding it that long. To model one that gives up sooner, set "
-                     "transport.timeout and transport.reorder_window.",
-                     timeout)});
-  }
+  if (transport.timeout || transport.selective) return;
+  if (!overflows && !faults.loses_packets(network, jobs)) return;
+  findings.push_back(
+      {"long_timeout",
+       fmt::format("Packets can be lost, and go-back-N waits {} for a lost last packet or NAK, "
+                   "as under NCCL. If that is not what you mean, set transport.timeout, "
+                   "transport.loss_recovery or a fault's reroute_delay.",
+                   readable(kRoceTimeout))});
 }
 
 void check_transport(const Network& network, const TransportSettings& transport,

@@ -3,8 +3,11 @@
 namespace fabricsim {
 namespace {
 
-std::unique_ptr<Trailers> trailers_for(const CongestionScheme::Needs& needs) {
-  return needs.round_trips || needs.hops ? std::make_unique<Trailers>(needs.hops) : nullptr;
+std::unique_ptr<Trailers> trailers_for(const Cluster& cluster) {
+  const TransportSettings& transport = cluster.settings.transport;
+  const bool needed = transport.needs.round_trips || transport.needs.hops ||
+                      recovery_timers(cluster.network, transport, cluster.faults).are_measured();
+  return needed ? std::make_unique<Trailers>(transport.needs.hops) : nullptr;
 }
 
 NicContext nic_context(Cluster& cluster) {
@@ -52,9 +55,7 @@ RecoveryTimers recovery_timers(const Network& network, const TransportSettings& 
   const SwitchSettings& switches = network.switches;
   const bool drops =
       !switches.lossless() || switches.pfc.watchdog != kNever || !faults.losses.empty();
-  return transport.timers(
-      {network.reorders(), switches.lossless(),
-       drops ? longest_queueing(network) + network.longest_round_trip : kNever});
+  return transport.timers(network.reorders(), drops);
 }
 
 EntropyPlan plan_entropy(const Network& network, const TransportSettings& transport,
@@ -68,7 +69,7 @@ Cluster::Cluster(const Fabric& fabric, const Routes& routes, const ClusterSettin
     : settings(settings),
       network(settings.network(fabric, routes, jobs)),
       faults(settings.fault_plan(network)),
-      trailers(trailers_for(settings.transport.needs)),
+      trailers(trailers_for(*this)),
       context{.network = network,
               .stack = settings.host,
               .nic = nic_context(*this),

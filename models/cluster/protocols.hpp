@@ -27,7 +27,7 @@ inline constexpr WireFormat kUltraEthernetWire{.headers = 64_B, .ack = 64_B};
 inline constexpr FabricProtocol kFabricProtocols[] = {
     {"roce", {}, FabricProtocol::WhenFull::kPause, "dcqcn"},
     {"lossy_roce", {}, FabricProtocol::WhenFull::kDrop, "dcqcn"},
-    {"infiniband", kInfiniBandWire, FabricProtocol::WhenFull::kWithholdCredit, "none"},
+    {"infiniband", kInfiniBandWire, FabricProtocol::WhenFull::kWithholdCredit, "none", "adaptive"},
     {"uec", kUltraEthernetWire, FabricProtocol::WhenFull::kTrim, "nscc", "reps"},
 };
 

@@ -49,11 +49,10 @@ std::string describe_failure(const Cluster& cluster, const Failure& failure) {
   const Fabric& fabric = cluster.network.fabric;
   const Flow& flow = cluster.flow(failure.flow);
   std::string text = fmt::format(
-      "The connection from {} to {} failed at {}: no ACK came after {} retries with a timeout of "
-      "{} (transport.retries, transport.timeout).",
+      "The connection from {} to {} failed at {}: no ACK came after {} retries, each with its "
+      "timeout (transport.retries, transport.timeout).",
       fabric.node_name(flow.sender->host), fabric.node_name(flow.receiver->host),
-      readable(failure.time), cluster.settings.transport.retries,
-      readable(cluster.context.nic.timers.timeout));
+      readable(failure.time), cluster.settings.transport.retries);
 
   std::vector<bool> down(fabric.ports.size());
   std::optional<PortId> first_down;

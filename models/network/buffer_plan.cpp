@@ -199,28 +199,4 @@ EcnThresholds ecn_thresholds(const Network& network, const Port& link) {
   return {kmin, kmax, ecn.pmax.at(port, "ecn.pmax")};
 }
 
-// Without flow control, a full queue at every switch of the longest path. With it, a packet may
-// wait for all that the fabric holds to leave by its slowest link.
-Time longest_queueing(const Network& network) {
-  const Fabric& fabric = network.fabric;
-  double in_all = 0;
-  double deepest_seconds = 0;
-  Rate slowest = Rate::max();
-  for (NodeId node = fabric.hosts; node < fabric.nodes.size(); ++node) {
-    const BufferPlan plan = plan_buffer(network, node);
-    in_all += plan.pool.real();
-    for (PortId index = 0; index < plan.shares.size(); ++index) {
-      const Rate rate = fabric.ports_of(node)[index].rate;
-      in_all += (plan.shares[index].reserve + plan.shares[index].headroom).real() * network.lanes;
-      deepest_seconds =
-          std::max(deepest_seconds, plan.limit(index, 1).real() * network.lanes * 8 / rate.real());
-      slowest = std::min(slowest, rate);
-    }
-  }
-  const double seconds = network.switches.lossless()
-                             ? in_all * 8 / slowest.real()
-                             : deepest_seconds * (network.longest_path_links - 1);
-  return (1_s).scaled(std::min(seconds, 100.0));
-}
-
 }  // namespace fabricsim

@@ -51,7 +51,4 @@ BufferPlan plan_buffer(const Network& network, NodeId node);
 
 EcnThresholds ecn_thresholds(const Network& network, const Port& link);
 
-// The longest that queues can hold a packet, while every link works and no class is starved.
-Time longest_queueing(const Network& network);
-
 }  // namespace fabricsim

@@ -47,7 +47,6 @@ void find_longest_path(Network& network) {
       previous = &link;
       if (as_before) continue;
       const std::vector<PortId> path = shortest_path(fabric, network.routes, from, host);
-      network.longest_path_links = std::max(network.longest_path_links, path.size());
       const Time round_trip = network.round_trip(path);
       if (round_trip > longest) farthest = host;
       longest = std::max(longest, round_trip);

@@ -58,7 +58,6 @@ struct Network {
   int lanes;
   LanePolicy lane_policy;
   Time longest_round_trip;  // between any two hosts; in an irregular graph, an estimate
-  std::size_t longest_path_links = 2;
 };
 
 }  // namespace fabricsim

@@ -134,8 +134,8 @@ void SwitchSettings::declare_buffer(const Parameters& table) {
   table.add("trimming", trims,
             "Forward the header of a packet that finds its queue full, in place of a drop");
 
-  // The buffers are the largest pools that SONiC configures on these chips.
-  const SwitchPreset presets[] = {{buffer, cell}, {166'115'492_B, 254_B}, {158'229'504_B, 192_B}};
+  // The buffers are SONiC's ingress pools, to which lossless traffic is charged.
+  const SwitchPreset presets[] = {{buffer, cell}, {166'115'492_B, 254_B}, {67'737'959_B, 192_B}};
   const SwitchPreset& preset =
       presets[table.choose_word("preset", {"none", "tomahawk5", "spectrum4"}, "none",
                                 "A chip, which sets the defaults of buffer and cell")];

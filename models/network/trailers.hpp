@@ -8,10 +8,11 @@
 
 namespace fabricsim {
 
-// What does not fit in a Packet, for the congestion controls that need it. It goes out with a
+// What does not fit in a Packet, for the controls and timers that need it. It goes out with a
 // packet that wants an ACK and comes back with that ACK; whoever holds the packet may write to it.
 struct Trailer {
   Time sent;
+  Time patience;                // the sender's, by which the receiver judges a gap
   std::uint32_t immediate = 0;  // the packet's own, whose place this trailer's number takes
   std::vector<HopRecord> hops;
 };
@@ -37,10 +38,11 @@ class Trailers {
   }
 
   // `spares` is the caller's own stock, so that threads seldom meet here.
-  void attach(Packet& packet, Time now, std::vector<std::uint32_t>& spares) {
+  void attach(Packet& packet, Time now, Time patience, std::vector<std::uint32_t>& spares) {
     if (spares.empty()) spares.push_back(take());
     Trailer& trailer = table_[spares.back()];
     trailer.sent = now;
+    trailer.patience = patience;
     trailer.immediate = packet.immediate;
     trailer.hops.clear();
     packet.immediate = spares.back();

@@ -20,6 +20,8 @@ Server::Server(ServerContext& context, std::uint32_t index) : context_(context),
   nics_.reserve(end_port - first_port_);
   for (PortId port = first_port_; port < end_port; ++port) {
     nics_.emplace_back(context.nic, port, static_cast<NicClient&>(*this));
+    if (SlowReceiver::is_always_needed(nics_.back(), context.nic))
+      slow_receivers_.emplace_back(nics_.back(), context.nic);
   }
   if (fabric.scale_up && fabric.gpus_per_server > 1) {
     scale_up_ = std::make_unique<ScaleUpSwitch>(*fabric.scale_up, fabric.gpus_per_server,
@@ -74,9 +76,8 @@ void Server::add_fault(HostId host, const SlowSpell& spell) {
   for (PortId port = network.fabric.first_port[host]; port < network.fabric.first_port[host + 1];
        ++port) {
     const auto known = std::ranges::find(slow_receivers_, &nic(port), &SlowReceiver::nic);
-    (known != slow_receivers_.end()
-         ? *known
-         : slow_receivers_.emplace_back(nic(port), network.switches.pfc.quanta))
+    (known != slow_receivers_.end() ? *known
+                                    : slow_receivers_.emplace_back(nic(port), context_.nic))
         .add(spell);
   }
 }

@@ -10,14 +10,19 @@ namespace fabricsim {
 // The receive buffer of a NIC port whose host cannot keep up. It pauses the switch as it fills.
 class SlowReceiver {
  public:
-  SlowReceiver(Nic& nic, int pause_quanta) : nic_(&nic), pause_quanta_(pause_quanta) {}
+  SlowReceiver(Nic& nic, const NicContext& context);
+
+  // Whether the link can bring more than the host's bandwidth, even without a fault.
+  static bool is_always_needed(const Nic& nic, const NicContext& context);
 
   void add(const SlowSpell& spell) { spells_.push_back(spell); }
 
   // Whether it takes the packet, to give it to the NIC later.
   bool holds(const Packet& packet, PacketOutbox& outbox);
 
-  Time next_time() const { return std::min(next_release_, next_refresh_); }
+  Time next_time() const {
+    return std::min(held_.empty() ? kNever : held_.front().time, next_refresh_);
+  }
 
   // Does what is due at next_time().
   void step(PacketOutbox& outbox);
@@ -27,15 +32,17 @@ class SlowReceiver {
   std::int64_t pauses_sent() const { return pauses_sent_; }
 
  private:
-  Time handed_on(const Packet& packet, Time start) const;
+  Time handed_on(const Packet& packet) const;
   void pause(Time now, PacketOutbox& outbox);
 
   Nic* nic_;
-  int pause_quanta_;
+  const NicContext* context_;
+  Bytes xon_ = 32_KiB;
+  Time slack_;  // by which a packet that draws no ACK may reach the NIC early
   std::vector<SlowSpell> spells_;
-  Fifo<Packet> held_;
+  Fifo<Packet> held_;  // each with the time of its release
   Bytes held_bytes_;
-  Time next_release_ = kNever;
+  Time busy_until_;
   Time next_refresh_ = kNever;
   std::int64_t pauses_sent_ = 0;
 };

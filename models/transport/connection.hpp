@@ -4,6 +4,7 @@
 
 #include "models/network/load_balancer.hpp"
 #include "models/transport/receiver.hpp"
+#include "models/transport/round_trip_estimate.hpp"
 #include "models/transport/sender.hpp"
 #include "sim/containers/stable_table.hpp"
 
@@ -29,6 +30,7 @@ struct Connection {
     Sender sender;
 
     std::unique_ptr<CongestionControl> control;
+    RoundTripEstimate round_trip;  // where the timers follow it
     Rate lowest_rate;
     Bytes fixed_window;  // if the transport has one
     Time throttled;

@@ -7,13 +7,10 @@
 namespace fabricsim {
 namespace {
 
-Time backed_off(const NicContext& context, std::uint32_t retries) {
-  Time timeout = context.timers.timeout;
-  for (; retries > 0 && context.transport.selective && timeout < kRoceTimeout; --retries) {
-    timeout = std::min(timeout * 2, kRoceTimeout);
-  }
-  return timeout;
-}
+// IRN's shorter timeout.
+constexpr Time kLeastMargin = 100_us;
+// A connection that is suddenly left one part in this many of its link hears its next ACK in time.
+constexpr int kSuddenSharers = 16;
 
 Bytes fixed_window(const NicContext& context, Endpoints endpoints, Rate line_rate) {
   const Network& network = context.network;
@@ -51,9 +48,10 @@ void Nic::open(ConnectionId id) {
                  .full_packet = network.wire.largest_frame() + network.wire.gap,
                  .longest_round_trip = network.longest_round_trip,
                  .trims = network.switches.trims};
-  if (context_->transport.needs.acks) {
+  if (context_->transport.needs.acks || context_->timers.are_measured()) {
     path.round_trip =
         network.round_trip(follow_path(network.fabric, network.routes, end.endpoints));
+    end.round_trip = RoundTripEstimate(path.round_trip);  // as a handshake would measure it
   }
   end.control = context_->transport.congestion->open(path);
   end.lowest_rate = line_rate_;
@@ -139,7 +137,7 @@ Bytes Nic::send_from(TrafficClass& traffic, Time start, PacketOutbox& outbox) {
   const Bytes payload = end.sender.fill(packet, end.allowance.window, transport);
   const Bytes frame = transport.wire.frame(payload);
   if (packet.wants_ack && context_->trailers != nullptr)
-    context_->trailers->attach(packet, start, spare_trailers_);
+    context_->trailers->attach(packet, start, end.round_trip.patience(), spare_trailers_);
   transmitter_.launch(packet, frame, true, start);
 
   const SwitchSettings& switches = context_->network.switches;
@@ -156,6 +154,26 @@ Bytes Nic::send_from(TrafficClass& traffic, Time start, PacketOutbox& outbox) {
   return frame;
 }
 
+Time Nic::timeout(const SendingEnd& end) const {
+  const TransportSettings& transport = context_->transport;
+  Time wait = context_->timers.timeout.value_or(Time());
+  if (wait == Time()) {
+    const Time between_acks = transmitter_.byte_time.of(transport.wire.mtu * transport.ack_every);
+    wait = end.round_trip.patience() + std::max(kLeastMargin, between_acks * kSuddenSharers);
+  }
+  for (auto retries = end.retries; retries > 0 && transport.selective && wait < kRoceTimeout;
+       --retries) {
+    wait = std::min(wait * 2, kRoceTimeout);
+  }
+  return wait;
+}
+
+// One for a retry may lie far ahead, and so cannot stand for later timers.
+void Nic::queue_check(ConnectionId id, SendingEnd& end) {
+  end.timer_queued = end.retries == 0;
+  timers_.push(end.deadline, id);
+}
+
 // Restarting only moves the deadline. The queued check finds that it has moved, and follows it.
 void Nic::restart_timer(ConnectionId id, SendingEnd& end, Time now) {
   timers_running_ -= end.deadline != kNever ? 1 : 0;
@@ -163,26 +181,23 @@ void Nic::restart_timer(ConnectionId id, SendingEnd& end, Time now) {
   if (!end.sender.awaits_ack()) return;
 
   ++timers_running_;
-  end.deadline = now + backed_off(*context_, end.retries);
-  if (!end.timer_queued) {
-    end.timer_queued = true;
-    timers_.push(now + context_->timers.timeout, id);
-  }
+  end.deadline = now + timeout(end);
+  if (!end.timer_queued) queue_check(id, end);
 }
 
 void Nic::check_timer(Time now) {
   const TransportSettings& transport = context_->transport;
   const ConnectionId id = timers_.pop();
   SendingEnd& end = context_->connections[id].sending;
-  end.timer_queued = end.deadline != kNever && end.deadline > now;
-  if (end.timer_queued) timers_.push(std::min(end.deadline, now + context_->timers.timeout), id);
+  end.timer_queued = false;
+  if (end.deadline != kNever && end.deadline > now) queue_check(id, end);
   if (end.deadline > now) return;
 
   // The packet that is resent starts the timer again.
   end.deadline = kNever;
   --timers_running_;
   ++end.timeouts;
-  end.timed_out += backed_off(*context_, end.retries);
+  end.timed_out += timeout(end);
   if (++end.retries > static_cast<std::uint32_t>(transport.retries)) {
     client_->ran_out_of_retries(id, now);
     return;

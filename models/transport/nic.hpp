@@ -115,6 +115,8 @@ class Nic {
   void schedule(ConnectionId id, SendingEnd& end, Time now);
   void allow(ConnectionId id, SendingEnd& end, Allowance allowance);
   void note_throttled(ConnectionId id, SendingEnd& end, Time idle);
+  Time timeout(const SendingEnd& end) const;
+  void queue_check(ConnectionId id, SendingEnd& end);
   void restart_timer(ConnectionId id, SendingEnd& end, Time now);
   void check_timer(Time now);
   void report_loss(ConnectionId id, SendingEnd& end, Bytes lost, Time now);
@@ -138,7 +140,7 @@ class Nic {
   bool has_fixed_window_;
   NicClient* client_;
   Reception reception_;
-  EventQueue<ConnectionId> timers_;  // at or before each running timer's deadline
+  EventQueue<ConnectionId> timers_;  // when to check each running timer
   EventQueue<Packet> delayed_cnps_;
   std::vector<std::uint32_t> spare_trailers_;
   LaneArbiter arbiter_;

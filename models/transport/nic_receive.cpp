@@ -42,11 +42,14 @@ inline void Nic::receive_data(Packet& packet, PacketOutbox& outbox) {
   ReceivingEnd& end = context_->connections[packet.connection].receiving;
   Trailers* const trailers = packet.wants_ack ? context_->trailers : nullptr;
   const std::uint32_t trailer = packet.immediate;
-  if (trailers != nullptr) [[unlikely]]
+  Time reorder_window = context_->timers.reorder_window.value_or(kNever);
+  if (trailers != nullptr) [[unlikely]] {
     packet.immediate = (*trailers)[trailer].immediate;
+    reorder_window = context_->timers.reorder_window.value_or((*trailers)[trailer].patience);
+  }
 
   reception_.ack = reception_.go_back = false;
-  end.receiver.accept(packet, transport, context_->timers.reorder_window, reception_);
+  end.receiver.accept(packet, transport, reorder_window, reception_);
   if (packet.marked && packet.carries_data()) answer_mark(packet, end);
 
   if (reception_.ack || reception_.go_back) {
@@ -107,6 +110,7 @@ inline void Nic::receive_ack(Packet& packet) {
   if (packet.wants_ack) {
     trailer = &(*context_->trailers)[packet.immediate];
     spare_trailers_.push_back(std::exchange(packet.immediate, trailer->immediate));
+    if (context_->timers.are_measured()) end.round_trip.add(packet.time - trailer->sent);
   }
   const bool held_by_window = !end.scheduled && sender.has_more();
   const std::int64_t before = sender.acknowledged_packets();

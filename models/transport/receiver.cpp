@@ -19,6 +19,8 @@ void Receiver::accept_out_of_order(const Packet& packet, const TransportSettings
   Slot& place = slot(ahead, packet.time);
   reception.ack = packet.wants_ack && (packet.carries_data() || place.arrived);
   if (!place.arrived && packet.carries_data()) {
+    if (static_cast<std::uint32_t>(ahead) >= reorder_->examined && !settings.reorder_window)
+      reorder_->longest_gap = std::max(reorder_->longest_gap, packet.time - place.missed_at);
     place = {.tag = packet.immediate,
              .arrived = true,
              .wants_ack = packet.wants_ack,
@@ -33,7 +35,7 @@ void Receiver::accept_out_of_order(const Packet& packet, const TransportSettings
     reorder_->examined = 0;
     report_gaps(kNever, reception);
   } else if (reorder_window != kNever) {
-    report_gaps(packet.time - reorder_window, reception);
+    report_gaps(packet.time - std::max(reorder_window, reorder_->longest_gap * 2), reception);
   }
 }
 

@@ -56,6 +56,7 @@ class Receiver {
   struct ReorderBuffer {
     Fifo<Slot> slots;
     std::uint32_t examined = 0;  // slots before this have arrived or been NAKed
+    Time longest_gap;            // that closed by itself; it widens the default window
   };
 
   static Bytes payload(const Packet& packet, const WireFormat& wire) {

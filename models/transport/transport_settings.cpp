@@ -7,9 +7,7 @@
 namespace fabricsim {
 namespace {
 
-// IRN's. A needless timeout costs selective repeat only one packet.
-constexpr Time kSelectiveTimeout = 320_us;
-// Doubling from there, these wait about as long in all as NCCL's seven.
+// Doubling each time, these wait about as long in all as NCCL's seven.
 constexpr int kSelectiveRetries = 20;
 
 }  // namespace
@@ -107,10 +105,9 @@ void TransportSettings::declare_loss_recovery(const Parameters& transport) {
       "loss_recovery", selective, {{"go_back_n", false}, {"selective_repeat", true}},
       "The default is selective_repeat where packets may be reordered or the protocol is lossy");
   transport.add("timeout", timeout,
-                "Retransmit timer; with selective repeat it doubles at each retry. By default 4.29 "
-                "s, as NCCL "
-                "sets it; for selective repeat where packets can be lost, from 320us, by how long "
-                "queues can hold them",
+                "Retransmit timer; with selective repeat it doubles at each retry. By default "
+                "4.29 s, as NCCL sets it; for selective repeat where packets can be lost, it "
+                "follows the measured round trip",
                 {1_us, 10_s});
   if (selective) retries = kSelectiveRetries;
   transport.add("retries", retries, "Timeouts in a row before a connection fails", {0, 100});
@@ -120,20 +117,17 @@ void TransportSettings::declare_loss_recovery(const Parameters& transport) {
   }
   transport.add("reorder_window", reorder_window,
                 "With selective repeat: how long a gap may last before it is NAKed. By default 0us "
-                "on one path; on several, as long as queues can hold a packet",
+                "on one path; on several, it follows the measured round trip",
                 {.most = 100_s, .word = "unlimited", .word_means = kNever});
 }
 
-// A packet that may only be late must not be taken for lost.
-RecoveryTimers TransportSettings::timers(const PacketFates& fates) const {
-  Time usual = kRoceTimeout;
-  if (selective && !fates.reordered && !fates.paused) {
-    usual = fates.longest_wait == kNever ? kRoceTimeout : kSelectiveTimeout;
-  } else if (selective && fates.longest_wait < kRoceTimeout / 2) {
-    usual = std::max(kSelectiveTimeout, fates.longest_wait * 2);
-  }
-  return {timeout.value_or(usual),
-          reorder_window.value_or(fates.reordered ? fates.longest_wait : Time())};
+// Where nothing is lost, a packet that is missing is only late.
+RecoveryTimers TransportSettings::timers(bool may_reorder, bool may_lose) const {
+  RecoveryTimers timers{timeout, reorder_window};
+  if (!timeout && !(selective && may_lose)) timers.timeout = kRoceTimeout;
+  if (!reorder_window && !(selective && may_reorder && may_lose))
+    timers.reorder_window = may_reorder ? kNever : Time();
+  return timers;
 }
 
 }  // namespace fabricsim

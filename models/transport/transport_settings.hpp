@@ -14,16 +14,12 @@ namespace fabricsim {
 // 4.096 us x 2^20, as NCCL sets it. A short one would fire in deep queues.
 inline constexpr Time kRoceTimeout = 4096_ns * (1 << 20);
 
-// What the fabric may do to a packet, which sets the timers' defaults.
-struct PacketFates {
-  bool reordered;
-  bool paused;
-  Time longest_wait;  // in queues, there and back; kNever if it cannot be lost
-};
-
+// One that is not set follows each connection's measured round trip.
 struct RecoveryTimers {
-  Time timeout;
-  Time reorder_window;  // kNever if only a timeout finds a loss
+  std::optional<Time> timeout;
+  std::optional<Time> reorder_window;  // kNever if only a timeout finds a loss
+
+  bool are_measured() const { return !timeout || !reorder_window; }
 };
 
 struct TransportSettings {
@@ -52,7 +48,7 @@ struct TransportSettings {
                                   const Registry<CongestionScheme>& schemes);
   void declare(const Parameters& transport);
 
-  RecoveryTimers timers(const PacketFates& fates) const;
+  RecoveryTimers timers(bool may_reorder, bool may_lose) const;
 
  private:
   void declare_wire(const Parameters& transport);

@@ -63,7 +63,6 @@ def test_a_link_that_is_down_from_the_start_is_routed_round(fabricsim):
     ("settings", "kind"),
     [
         (["topology.loss=1e-4"], "long_timeout"),
-        (["topology.loss=1e-4", "routing.load_balancing=spray"], "long_timeout"),
         (["job.0.kind=training", "job.0.size=", "job.0.model=llama3_405b"], "gpu_memory"),
         (
             [

@@ -17,6 +17,8 @@ class RailFabric : public FoldedClos {
     wiring_.declare(parameters, true);
   }
 
+  std::optional<int> usual_gpus_per_server() const override { return 8; }
+
  private:
   ClosShape shape(int gpus_per_server) const override {
     if (servers_ * gpus_per_server > kMostHosts) {
