@@ -17,6 +17,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from accuracy import accuracy
 from measure import KIB, MIB, Measurement, measure
 from sizes import sizes
 from survey import survey
@@ -172,6 +173,9 @@ def parse_arguments() -> argparse.Namespace:
         "--survey", nargs="*", metavar="WORD", help="time each feature, or those named"
     )
     what.add_argument("--sizes", action="store_true", help="time the smallest and largest inputs")
+    what.add_argument(
+        "--accuracy", type=Path, metavar="DIR", help="give the error on measured nccl-tests tables"
+    )
     parser.add_argument("--seed", type=int, default=1, help="of the survey's inputs")
     parser.add_argument("--fabricsim", type=program, metavar="PATH", default=str(built))
     parser.add_argument("--cases", nargs="+", choices=names, default=names)
@@ -184,6 +188,9 @@ def main() -> None:
     arguments = parse_arguments()
     if arguments.survey is not None:
         survey(arguments.fabricsim, arguments.survey, arguments.seed)
+        return
+    if arguments.accuracy:
+        accuracy(arguments.fabricsim, arguments.accuracy)
         return
     if arguments.sizes:
         sizes(arguments.fabricsim)
