@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include "models/idle_reasons.hpp"
 #include "sim/parameters/parameters.hpp"
 #include "topologies/fabric.hpp"
 
@@ -47,21 +48,26 @@ void HostStack::declare(const Parameters& host) {
                             "The software between GPU and NIC; it sets the other defaults");
 
   const Limits<Time> latency{.most = 1_s};
-  host.add("send_latency", send_latency, "From a rank's send until its NIC has the message",
+  const Parameters stack = host.following("host.stack");
+  const Parameters nic = stack.idle_if(idle::kNetworkUnused);
+  nic.add("send_latency", send_latency, "From a rank's send until its NIC has the message",
+          latency);
+  nic.add("receive_latency", receive_latency,
+          "From a message's last packet until the receiving rank has it", latency);
+  stack.idle_if(idle::kNoScaleUp)
+      .idle_if(idle::kScaleUpUnused)
+      .add("scale_up_latency", scale_up_latency, "Software cost of a message within a server",
            latency);
-  host.add("receive_latency", receive_latency,
-           "From a message's last packet until the receiving rank has it", latency);
-  host.add("scale_up_latency", scale_up_latency, "Software cost of a message within a server",
+  nic.add("message_gap", message_gap, "How long a NIC port idles after sending a message", latency);
+  stack.idle_if(idle::kNoCollective)
+      .add("launch_latency", launch_latency, "From calling a collective until its first step",
            latency);
-  host.add("message_gap", message_gap, "How long a NIC port idles after sending a message",
-           latency);
-  host.add("launch_latency", launch_latency, "From calling a collective until its first step",
-           latency);
-  host.add("bandwidth", bandwidth,
-           "The most payload that a host moves through one NIC port, each way; by default the "
-           "server generation's",
-           {.least = 1_Mbps});
-  host.add("channel_rate", channel_rate,
+  nic.add("bandwidth", bandwidth,
+          "The most payload that a host moves through one NIC port, each way; by default the "
+          "server generation's",
+          {.least = 1_Mbps});
+  host.idle_if(idle::kNoChannels)
+      .add("channel_rate", channel_rate,
            "How fast one channel of a collective copies; by default the server generation's",
            {.least = 1_Mbps});
 }

@@ -2,13 +2,23 @@
 
 #include "topologies/graph.hpp"
 #include "topologies/graph_search.hpp"
+#include "topologies/idle_reasons.hpp"
 
 namespace fabricsim {
 
 void FabricSettings::declare(const Parameters& top_level, const Registry<Topology>& topologies) {
   const Parameters table = top_level.table("topology");
-  topology = table.choose_named("kind", topologies, "", "The kind of fabric").create();
-  topology->declare(table);
+  const Parameters routing = top_level.table("routing").idle_if(idle::kNetworkUnused);
+  const auto declare = [&](Topology& kind, const Parameters& its, auto&) {
+    kind.declare(its);
+    const std::vector<std::string> algorithms = kind.routing_algorithms();
+    const std::string algorithm = its.table("routing")
+                                      .idle_if(idle::kNetworkUnused)
+                                      .choose_text("algorithm", algorithms, algorithms.front(),
+                                                   "Which paths a packet may take");
+    if (its.in_force()) routing_algorithm = algorithm;
+  };
+  topology = table.choose_model("kind", topologies, "", "The kind of fabric", declare).second;
   gpus_per_server = topology->usual_gpus_per_server();
   table.add("gpus_per_server", gpus_per_server,
             "GPUs in a server, each a host with its own NIC; by default 8 on a rail fabric, and "
@@ -18,10 +28,6 @@ void FabricSettings::declare(const Parameters& top_level, const Registry<Topolog
   table.add("loss", loss, "Chance that a link loses a packet, unless a topology file gives it one",
             {0.0, 1.0});
 
-  const Parameters routing = top_level.table("routing");
-  const std::vector<std::string> algorithms = topology->routing_algorithms();
-  routing_algorithm = routing.choose_text("algorithm", algorithms, algorithms.front(),
-                                          "Which paths a packet may take");
   routing.add("pxn", pxn,
               "Whether traffic crosses the scale-up switch to its destination's rail before it "
               "leaves the server; by default on rail fabrics, as in NCCL");

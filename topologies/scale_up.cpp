@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "topologies/idle_reasons.hpp"
+
 namespace fabricsim {
 namespace {
 
@@ -22,27 +24,23 @@ ScaleUp preset_named(const std::string& name) {
 }  // namespace
 
 void ScaleUpSettings::declare(const Parameters& topology) {
-  preset = topology.choose_text(
-      "scale_up", names_of(presets(), {"auto", "none"}), "auto",
-      "The switch between a server's GPUs; auto is a topology file's own, or else nvlink4");
-  topology.add("scale_up_rate", rate,
+  const Parameters scale_up = topology.idle_if(idle::kNoScaleUp);
+  preset =
+      topology.idle_if(idle::kOneGpu)
+          .choose_text(
+              "scale_up", names_of(presets(), {"auto", "none"}), "auto",
+              "The switch between a server's GPUs; auto is a topology file's own, or else nvlink4");
+  scale_up.add("scale_up_rate", rate,
                "Payload rate of each GPU through that switch; by default the preset's",
                {1_Mbps, 1'000'000_Gbps});
-  topology.add("scale_up_delay", delay,
+  scale_up.add("scale_up_delay", delay,
                "Delay from GPU to GPU through that switch; by default the preset's", {0_ps, 1_s});
 }
 
 std::optional<ScaleUp> ScaleUpSettings::resolve(std::uint32_t gpus_per_server,
                                                 const std::optional<ScaleUp>& in_file) const {
   const bool none = (preset == "auto" && in_file ? in_file->name : preset) == "none";
-  if (gpus_per_server == 1 || none) {
-    const std::string problem = none ? "has no effect with scale_up = \"none\"; remove it"
-                                     : "has no effect with one GPU a server; set gpus_per_server";
-    if (rate) throw SettingError("topology.scale_up_rate", problem);
-    if (delay) throw SettingError("topology.scale_up_delay", problem);
-    if (preset != "none" && preset != "auto") throw SettingError("topology.scale_up", problem);
-    return std::nullopt;
-  }
+  if (gpus_per_server == 1 || none) return std::nullopt;
   ScaleUp scale_up =
       preset == "auto" ? in_file.value_or(preset_named("nvlink4")) : preset_named(preset);
   if (rate && preset == "auto") scale_up.name = "custom";

@@ -2,6 +2,7 @@
 
 #include "experiments/cli/command.hpp"
 #include "experiments/config/config.hpp"
+#include "experiments/findings/idle_settings.hpp"
 #include "experiments/results/fabric_report.hpp"
 #include "experiments/results/output_file.hpp"
 #include "sim/model.hpp"
@@ -54,6 +55,7 @@ class TopologyCommand final : public Command {
     const Graph graph = config.fabric.build_graph();
     for (const std::string& note : graph.notes) std::cerr << "note: " << note << '\n';
     const Fabric fabric = flatten(graph);
+    warn_of(idle_settings(config, fabric, nullptr, "topology."));
     const std::unique_ptr<Routes> routes = config.fabric.build_routes(fabric);
     if (graphml) graphml->write_text(graphml_text(graph));
     if (dot) dot->write_text(dot_text(graph));

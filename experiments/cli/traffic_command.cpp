@@ -1,6 +1,7 @@
 #include <iostream>
 
 #include "experiments/cli/command.hpp"
+#include "experiments/findings/idle_settings.hpp"
 #include "experiments/results/output_file.hpp"
 #include "experiments/traffic/traffic_report.hpp"
 #include "sim/model.hpp"
@@ -32,6 +33,7 @@ class TrafficCommand final : public Command {
     const Setup setup(arguments_.read(path_), catalog);
     note_unread(setup.config().settings, "fault.", "the figures are of the sound fabric");
     warn_of(setup.notes());
+    warn_of(idle_settings(setup.config(), setup.fabric(), nullptr));
     const TrafficReport report(setup, catalog, target);
     if (!output_.empty())
       OutputFile(output_, setup.config().input_files()).write_text(matrix_csv(report));

@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include "experiments/config/experiment_file.hpp"
-#include "experiments/config/parameter_list.hpp"
 #include "experiments/config/resolved_config.hpp"
 #include "sim/text/text.hpp"
 #include "sim/text/text_file.hpp"
@@ -38,9 +37,11 @@ void explain_unknown_keys(const Settings& settings, const Catalog& catalog) {
       if (table == meant || edit_distance(lower_case(table), meant) > 1) continue;
       throw SettingError(key, fmt::format("there is no such table; write [[{}]]", meant));
     }
-    const std::string condition = condition_for(key, settings, catalog);
-    if (condition.empty()) return;
-    throw SettingError(key, "has no effect here; it is a key only if " + condition);
+    // It may belong to a model that is not chosen.
+    Settings with_all_models = settings.undeclared();
+    with_all_models.browse();
+    Models().declare(with_all_models, catalog);
+    with_all_models.check_keys();
   }
 }
 
@@ -53,9 +54,12 @@ void Models::declare(Settings& settings, const Catalog& catalog) {
   top_level.add("slowdown", slowdown, "Also run each job alone, and report its slowdown");
   for (std::string table = "job.0"; top_level.table(table).is_present();
        table = fmt::format("job.{}", jobs.size())) {
-    const Parameters parameters = top_level.table(table);
-    const auto kind = parameters.choose_named("kind", catalog.jobs, "", "What the job does");
-    jobs.emplace_back(kind.create())->declare(parameters, kind.name);
+    const auto declare = [](Job& job, const Parameters& its, auto& kind) {
+      job.declare(its, kind);
+    };
+    jobs.push_back(top_level.table(table)
+                       .choose_model("kind", catalog.jobs, "", "What the job does", declare)
+                       .second);
   }
 }
 

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "experiments/config/parameter_list.hpp"
+#include "experiments/config/config.hpp"
 
 namespace fabricsim {
 namespace {
@@ -22,6 +22,30 @@ that suits a well-run lossless cluster. This page is the output of `fabricsim re
 - `--set` and [`[sweep]`](sweeps.md) name a key with dots: `ecn.kmin`, `job.0.size`.
 )";
 
+struct ListedParameter {
+  Declaration declaration;
+  std::vector<std::vector<Condition>> ways;  // one for each model that declares it
+};
+
+// The keys of every job and fault are listed as those of job.0 and fault.0.
+std::vector<ListedParameter> list_parameters(const Catalog& catalog) {
+  Settings settings;
+  settings.browse();
+  settings.set("job.0.kind", {Value{std::string(catalog.jobs.at(0).name)}});
+  settings.set("fault.0.kind", {Value{std::string(catalog.faults.at(0).name)}});
+  Models().declare(settings, catalog);
+  std::vector<ListedParameter> all;
+  for (const Declaration& one : settings.listed()) {
+    auto same = std::ranges::find_if(all, [&](const ListedParameter& listed) {
+      const Declaration& other = listed.declaration;
+      return one.key == other.key && one.help == other.help && one.range() == other.range();
+    });
+    if (same == all.end()) same = all.insert(same, {one});
+    same->ways.push_back(one.scope.conditions);
+  }
+  return all;
+}
+
 std::string table_of(const ListedParameter& entry) {
   const std::string& key = entry.declaration.key;
   return key.find('.') == std::string::npos ? "" : key.substr(0, key.find('.'));
@@ -31,15 +55,15 @@ std::string entry_row(const ListedParameter& entry) {
   const Declaration& declaration = entry.declaration;
   std::string fallback = declaration.required ? "required" : "";
   if (declaration.default_value) fallback = "`" + to_text(*declaration.default_value) + "`";
-  if (!entry.default_follows.empty())
-    fallback += fmt::format(" (follows `{}`)", entry.default_follows);
-  std::string values = declaration.range;
-  if (declaration.choices.empty())
+  if (!declaration.scope.default_follows.empty())
+    fallback += fmt::format(" (follows `{}`)", declaration.scope.default_follows);
+  std::string values = declaration.range();
+  if (declaration.type != "choice")
     values = declaration.type + (values.empty() ? "" : ", ") + values;
   std::string name = without_index(declaration.key);
   name.erase(0, name.find('.') + 1);
   return fmt::format("| `{}` | {} | {} | {} | {} |\n", name, declaration.help, fallback, values,
-                     entry.condition);
+                     any_of_in_words(entry.ways));
 }
 
 template <class Family>

@@ -70,7 +70,8 @@ std::vector<Finding> check_setup(const Setup& setup, const TrafficSurvey& traffi
   std::ranges::move(
       check_cluster(setup.fabric(), setup.routes(), setup.config().cluster, setup.placed_jobs()),
       std::back_inserter(findings));
-  std::ranges::move(idle_settings(setup, traffic), std::back_inserter(findings));
+  std::ranges::move(idle_settings(setup.config(), setup.fabric(), &traffic),
+                    std::back_inserter(findings));
   check_fabric(setup.fabric(), traffic.buffer_cycle, findings);
   return findings;
 }

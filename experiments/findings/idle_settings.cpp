@@ -1,68 +1,52 @@
 #include "experiments/findings/idle_settings.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include <fmt/core.h>
+
+#include "models/idle_reasons.hpp"
 
 namespace fabricsim {
 namespace {
 
-struct Unused {
-  std::vector<std::string> prefixes;  // of keys
-  std::string because;
-
-  bool holds(const std::string& key) const {
-    return std::ranges::any_of(prefixes,
-                               [&](const std::string& prefix) { return key.starts_with(prefix); });
-  }
-};
-
-void add_unused_by_jobs(const Config& config, const TrafficSurvey& traffic,
-                        std::vector<Unused>& all) {
-  const HostCosts paid = traffic.host_costs;
-  if (!paid.launch) all.push_back({{"host.launch_latency"}, "no job runs a collective"});
-  if (!paid.channel_rate)
-    all.push_back({{"host.channel_rate"}, "no job runs a pipelined ring or tree"});
-  if (!traffic.uses_scale_up)
-    all.push_back({{"host.scale_up_latency"}, "no message stays within a server"});
-  if (traffic.uses_network) return;
-  all.push_back({{"switch.", "pfc.", "ecn.", "classes.", "routing.", "transport.",
-                  config.cluster.transport.congestion_control + ".", "host.send_latency",
-                  "host.receive_latency", "host.message_gap", "host.bandwidth"},
-                 "no message leaves its server"});
-}
-
-std::vector<Unused> unused_keys(const Setup& setup, const TrafficSurvey& traffic) {
-  const ClusterSettings& cluster = setup.config().cluster;
-  std::vector<Unused> all;
-  if (!setup.fabric().scale_up)
-    all.push_back({{"host.scale_up_latency"}, "the fabric has no scale-up switch"});
-  if (setup.fabric().switches() == 1) {
-    all.push_back({{"routing.salted", "routing.flowlet", "routing.adaptive", "routing.reps"},
-                   "there is only one path"});
-  }
-  if (!cluster.transport.needs.marks() && !cluster.balancer->traits().learns_from_acks) {
-    all.push_back({{"ecn.k", "ecn.pmax"},
-                   fmt::format("the congestion control, {}, ignores marks",
-                               cluster.transport.congestion_control)});
-  }
-  if (!setup.config().jobs.empty()) add_unused_by_jobs(setup.config(), traffic, all);
-  return all;
+std::map<std::string_view, bool> idle_reasons(const Config& config, const Fabric& fabric,
+                                              const TrafficSurvey* traffic) {
+  const ClusterSettings& cluster = config.cluster;
+  const auto& jobs = config.jobs;
+  const bool known = traffic != nullptr && !jobs.empty();
+  const auto tiers = std::ranges::max(fabric.nodes, {}, &Node::tier).tier;
+  const auto in_first_class = [&](const auto& job) {
+    return job->traffic_class() == jobs[0]->traffic_class();
+  };
+  return {{idle::kOneGpu, fabric.gpus_per_server == 1},
+          {idle::kNoScaleUp, !fabric.scale_up},
+          {idle::kNoSpines, tiers < 2},
+          {idle::kNoCores, tiers < 3},
+          {idle::kOnePath, fabric.switches() == 1},
+          {idle::kMarksIgnored,
+           !cluster.transport.needs.marks() && !cluster.balancer->traits().learns_from_acks},
+          {idle::kNetworkUnused, known && !traffic->uses_network},
+          {idle::kScaleUpUnused, known && !traffic->uses_scale_up},
+          {idle::kNoCollective, known && !traffic->host_costs.launch},
+          {idle::kNoChannels, known && !traffic->host_costs.channel_rate},
+          {idle::kOneClass, !jobs.empty() && std::ranges::all_of(jobs, in_first_class)}};
 }
 
 }  // namespace
 
-std::vector<Finding> idle_settings(const Setup& setup, const TrafficSurvey& traffic) {
-  const std::vector<Unused> all = unused_keys(setup, traffic);
+std::vector<Finding> idle_settings(const Config& config, const Fabric& fabric,
+                                   const TrafficSurvey* traffic, std::string_view table) {
+  std::map<std::string_view, bool> surveyed = idle_reasons(config, fabric, traffic);
   std::vector<Finding> findings;
-  for (const Declaration& declaration : setup.config().settings.declarations()) {
-    // The MTU also sets the slices in which a scale-up switch moves data.
-    if (!declaration.is_changed() || declaration.key == "transport.mtu") continue;
-    const auto unused =
-        std::ranges::find_if(all, [&](const Unused& some) { return some.holds(declaration.key); });
-    if (unused == all.end()) continue;
-    findings.push_back({"idle_setting", fmt::format("{} changes no time here: {}.", declaration.key,
-                                                    unused->because)});
+  for (const Declaration& declaration : config.settings.declarations()) {
+    if (!declaration.is_changed() || !declaration.key.starts_with(table)) continue;
+    for (const auto& [because, holds] : declaration.scope.idle_cases) {
+      if (holds ? !holds() : !surveyed[because]) continue;
+      findings.push_back(
+          {"idle_setting", fmt::format("{} changes no time here: {}.", declaration.key, because)});
+      break;
+    }
   }
   return findings;
 }

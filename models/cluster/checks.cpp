@@ -145,11 +145,6 @@ std::vector<Finding> check_cluster(const Fabric& fabric, const Routes& routes,
   const FaultPlan faults = settings.fault_plan(network);
   plan_entropy(network, settings.transport, jobs, true);
 
-  const SwitchSettings& switches = settings.switches;
-  if (network.classes == 1 && (switches.classes.strict || switches.classes.weights)) {
-    throw SettingError(switches.classes.strict ? "classes.scheduling" : "classes.weights",
-                       "has no effect while all jobs are in one class; give one another class");
-  }
   std::vector<Finding> findings;
   check_buffers(network, settings.transport.needs.marks(), findings);
   check_transport(network, settings.transport, findings);

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "models/cluster/protocols.hpp"
+#include "models/idle_reasons.hpp"
 #include "topologies/fabric_settings.hpp"
 
 namespace fabricsim {
@@ -32,20 +33,19 @@ void ClusterSettings::declare(const Parameters& top_level, const FabricSettings&
   top_level.add("seed", seed, "Seed of every random draw", {.least = 0});
   top_level.add("time_limit", time_limit, "Simulated time at which to give up",
                 {.least = 1_ps, .word = "none", .word_means = kNever});
-  choose_protocol(top_level.table("transport"));
+  const Parameters network = top_level.idle_if(idle::kNetworkUnused);
+  choose_protocol(network.table("transport"));
 
-  transport.declare_congestion_control(top_level, models.congestion_controls);
-  const Parameters routing = top_level.table("routing");
-  const auto chosen = routing.choose_named(
-      "load_balancing", models.load_balancers, load_balancing,
-      "How traffic is spread over equal paths. The default follows the protocol");
-  load_balancing = chosen.name;
-  balancer = chosen.create();
-  balancer->declare(routing);
+  transport.declare_congestion_control(network, models.congestion_controls);
+  std::tie(load_balancing, balancer) =
+      network.table("routing")
+          .following("transport.protocol")
+          .choose_model("load_balancing", models.load_balancers, load_balancing,
+                        "How traffic is spread over equal paths. The default follows the protocol");
 
   switches.ecn.defaults = transport.needs.marking;
   switches.ecn.enabled = !switches.credits || transport.needs.marks();
-  switches.declare(top_level);
+  switches.declare(network);
 
   const bool reorders = balancer->traits().reorders || fabric.routing_algorithm == "ugal";
   if (reorders && transport.needs.hops) {
@@ -62,8 +62,7 @@ void ClusterSettings::declare(const Parameters& top_level, const FabricSettings&
   recording.declare(top_level.table("trace"));
   for (Parameters table = top_level.table("fault.0"); table.is_present();
        table = top_level.table(fmt::format("fault.{}", faults.size()))) {
-    faults.emplace_back(table.choose_named("kind", models.faults, "", "What goes wrong").create())
-        ->declare(table);
+    faults.push_back(table.choose_model("kind", models.faults, "", "What goes wrong").second);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "models/idle_reasons.hpp"
 #include "sim/parameters/parameters.hpp"
 
 namespace fabricsim {
@@ -28,49 +29,39 @@ void check_range(const Parameters& table, const char* key, const ByRate<double>&
 
 }  // namespace
 
-void PfcSettings::declare(const Parameters& pfc, bool static_buffers) {
-  pfc.add("enabled", enabled, "Pause senders rather than drop their packets");
-  if (!enabled) {
-    pfc.forbid_undeclared("with pfc.enabled = false");
-    return;
-  }
+void PfcSettings::declare(const Parameters& table, bool static_buffers) {
+  table.following("transport.protocol")
+      .add("enabled", enabled, "Pause senders rather than drop their packets");
+  const Parameters pfc = table.when(enabled, "pfc.enabled", "true");
   pfc.add("headroom", headroom,
           "Room for what arrives after XOFF, for each port and lane. By default, enough for the "
           "link's rate and delay and the MTU" +
               kOrCells + kOrByRate);
-  if (static_buffers) {
-    pfc.add(
-        "xoff", xoff,
-        "With switch.buffer_per_port: pause above this. By default, the buffer less the headroom" +
-            kOrCells);
-    pfc.add("xon", xon,
-            "With switch.buffer_per_port: resume at this. By default, two frames below xoff" +
-                kOrCells);
-    pfc.forbid("xon_offset", "with switch.buffer_per_port, which takes pfc.xon");
-  } else {
-    pfc.add("xon_offset", xon_offset,
-            "Resume this far below the dynamic threshold. By default, two frames" + kOrCells);
-    for (const char* key : {"xoff", "xon"}) pfc.forbid(key, "without switch.buffer_per_port");
-  }
+  const Parameters per_port = pfc.when(static_buffers, "switch.buffer_per_port", "set");
+  per_port.add(
+      "xoff", xoff,
+      "With switch.buffer_per_port: pause above this. By default, the buffer less the headroom" +
+          kOrCells);
+  per_port.add(
+      "xon", xon,
+      "With switch.buffer_per_port: resume at this. By default, two frames below xoff" + kOrCells);
+  pfc.when(!static_buffers, "switch.buffer_per_port", "not set")
+      .add("xon_offset", xon_offset,
+           "Resume this far below the dynamic threshold. By default, two frames" + kOrCells);
   pfc.add("quanta", quanta, "Length of a pause in 512-bit times. It is refreshed half-way",
           {1, 65535});
   pfc.add("watchdog", watchdog, "Drop a queue that has been paused this long; SONiC uses 200ms",
           {1_us, 1000_s, "off", kNever});
-  if (watchdog == kNever) {
-    pfc.forbid("watchdog_restore", "without pfc.watchdog");
-  } else {
-    pfc.add("watchdog_restore", watchdog_restore,
-            "How long such a queue then drops what it cannot send. By default, as pfc.watchdog",
-            {.most = 1000_s});
-  }
+  pfc.when(watchdog != kNever, "pfc.watchdog", "set")
+      .add("watchdog_restore", watchdog_restore,
+           "How long such a queue then drops what it cannot send. By default, as pfc.watchdog",
+           {.most = 1000_s});
 }
 
-void EcnSettings::declare(const Parameters& ecn) {
-  ecn.add("enabled", enabled, "Mark packets that leave a long queue");
-  if (!enabled) {
-    ecn.forbid_undeclared("with ecn.enabled = false");
-    return;
-  }
+void EcnSettings::declare(const Parameters& table) {
+  table.following("transport.protocol")
+      .add("enabled", enabled, "Mark packets that leave a long queue");
+  const Parameters ecn = table.when(enabled, "ecn.enabled", "true").idle_if(idle::kMarksIgnored);
   ecn.add("kmin", kmin,
           "Marking starts above this queue. The default suits the congestion control: for DCQCN, 4 "
           "KB for each Gb/s of the port. If only one threshold is set and it passes the other's "
@@ -81,20 +72,18 @@ void EcnSettings::declare(const Parameters& ecn) {
       "All is marked above this queue. For DCQCN the default is 16 KB for each Gb/s of the port" +
           kOrCells + kOrByRate);
   pmax = ByRate<double>::always(defaults.pmax);
-  ecn.add("pmax", pmax, "Marking probability at kmax, from 0 to 1" + kOrByRate);
+  ecn.following("transport.congestion_control")
+      .add("pmax", pmax, "Marking probability at kmax, from 0 to 1" + kOrByRate);
   check_range(ecn, "pmax", pmax, 0, 1);
 }
 
 void ClassSettings::declare(const Parameters& classes) {
   classes.choose("scheduling", strict, {{"weighted", false}, {"strict", true}},
                  "How a port serves the jobs' classes. With strict, the highest class goes first");
-  if (strict) {
-    classes.forbid("weights", "with strict scheduling");
-    return;
-  }
-  classes.add("weights", weights,
-              "The share of a busy port for each class in use, lowest first, from 1 to 1000. By "
-              "default, equal");
+  classes.when(!strict, "classes.scheduling", "weighted")
+      .add("weights", weights,
+           "The share of a busy port for each class in use, lowest first, from 1 to 1000. By "
+           "default, equal");
   for (const int weight : weights.value_or(std::vector<int>())) {
     if (weight < 1 || weight > 1000)
       throw SettingError(classes.key("weights"), "each must be from 1 to 1000");
@@ -105,18 +94,15 @@ void SwitchSettings::declare(const Parameters& top_level) {
   const Parameters table = top_level.table("switch");
   table.add("latency", latency, "Pipeline delay of each switch", {.most = 1_ms});
   declare_buffer(table);
-  if (credits) {
-    top_level.table("pfc").forbid_undeclared("on InfiniBand, which uses credits");
-  } else {
-    pfc.declare(top_level.table("pfc"), buffer_per_port.has_value());
-  }
+  pfc.declare(top_level.table("pfc").when(!credits, "transport.protocol", "not infiniband"),
+              buffer_per_port.has_value());
   if (trims && pfc.enabled) {
     throw SettingError("pfc.enabled",
                        "a switch that pauses its senders has nothing to trim; set switch.trimming "
                        "= false as well");
   }
   ecn.declare(top_level.table("ecn"));
-  classes.declare(top_level.table("classes"));
+  classes.declare(top_level.table("classes").idle_if(idle::kOneClass));
 }
 
 void SwitchSettings::declare_buffer(const Parameters& table) {
@@ -126,38 +112,33 @@ void SwitchSettings::declare_buffer(const Parameters& table) {
       "what the "
       "link holds in a round trip, and with trimming, the longest path's bandwidth-delay product",
       {1_B, kLargestBuffer});
-  if (credits) {
-    table.forbid_undeclared(
-        "on InfiniBand, whose buffers are static and counted in 64-byte blocks");
-    return;
-  }
-  table.add("trimming", trims,
-            "Forward the header of a packet that finds its queue full, in place of a drop");
+  const Parameters ethernet = table.when(!credits, "transport.protocol", "not infiniband");
+  ethernet.following("transport.protocol")
+      .add("trimming", trims,
+           "Forward the header of a packet that finds its queue full, in place of a drop");
 
   // The buffers are SONiC's ingress pools, to which lossless traffic is charged.
   const SwitchPreset presets[] = {{buffer, cell}, {166'115'492_B, 254_B}, {67'737'959_B, 192_B}};
   const SwitchPreset& preset =
-      presets[table.choose_word("preset", {"none", "tomahawk5", "spectrum4"}, "none",
-                                "A chip, which sets the defaults of buffer and cell")];
+      presets[ethernet.choose_word("preset", {"none", "tomahawk5", "spectrum4"}, "none",
+                                   "A chip, which sets the defaults of buffer and cell")];
   cell = preset.cell;
-  table.add("cell", cell, "A frame takes a whole number of these in the buffer", {1_B, 4_KiB});
-  if (!buffer_per_port) {
-    buffer = preset.buffer;
-    table.add("buffer", buffer,
-              "Each switch's whole buffer. By default, every port's headroom and reserve, and a "
-              "pool that lets all ports at once pass the default ecn.kmin before PFC fires",
-              {1_B, kLargestBuffer, "unlimited", kUnlimited});
-  }
-  if (static_buffers()) {
-    for (const char* key : {"buffer", "reserve", "alpha"})
-      table.forbid(key, "with a static buffer for each port");
-    return;
-  }
-  table.add("reserve", reserve,
-            "Buffer kept for each port and lane. By default, one frame" + kOrCells);
-  table.add("alpha", alpha,
-            "Dynamic threshold: a queue may hold this times the free pool, from 1/1024 to 1024" +
-                kOrByRate);
+  ethernet.following("switch.preset")
+      .add("cell", cell, "A frame takes a whole number of these in the buffer", {1_B, 4_KiB});
+  const Parameters shared = ethernet.when(!buffer_per_port, "switch.buffer_per_port", "not set");
+  if (shared.in_force()) buffer = preset.buffer;
+  shared.following("switch.preset")
+      .add("buffer", buffer,
+           "Each switch's whole buffer. By default, every port's headroom and reserve, and a "
+           "pool that lets all ports at once pass the default ecn.kmin before PFC fires",
+           {1_B, kLargestBuffer, "unlimited", kUnlimited});
+  const Parameters pool =
+      shared.when(!trims || buffer, "switch.trimming", "false (or `switch.buffer` is set)");
+  pool.add("reserve", reserve,
+           "Buffer kept for each port and lane. By default, one frame" + kOrCells);
+  pool.add("alpha", alpha,
+           "Dynamic threshold: a queue may hold this times the free pool, from 1/1024 to 1024" +
+               kOrByRate);
   check_range(table, "alpha", alpha, 1.0 / 1024, 1024);
 }
 

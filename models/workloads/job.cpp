@@ -5,6 +5,9 @@
 
 #include <fmt/core.h>
 
+#include "models/idle_reasons.hpp"
+#include "models/workloads/host_list.hpp"
+
 namespace fabricsim {
 
 JobFigure JobFigure::of_time(std::string_view name, std::string description, Time time) {
@@ -30,7 +33,11 @@ void Job::declare(const Parameters& parameters, std::string_view kind) {
 void Job::declare_placement(const Parameters& parameters) {
   parameters.add("ranks", ranks_, "How many hosts it takes; by default, what it needs or else all",
                  {.least = 1});
-  parameters.add("hosts", listed_hosts_, "The host of each rank; by default, as `placement` says");
+  std::optional<HostList> list;
+  parameters.add(
+      "hosts", list,
+      R"(The host of each rank, as in [0, 8], "0-63" or ["0-7", 16]; by default, as `placement` says)");
+  if (list) listed_hosts_ = list->hosts;
   if (listed_hosts_) placement_ = Placement::kListed;
   parameters.choose("placement", placement_,
                     {{"packed", Placement::kPacked},
@@ -41,23 +48,17 @@ void Job::declare_placement(const Parameters& parameters) {
 }
 
 void Job::declare_costs(const Parameters& parameters) {
-  const auto declare_link = [&](GivenLink& link, std::string_view prefix, std::string_view where) {
-    parameters.add(fmt::format("{}alpha", prefix), link.alpha,
-                   fmt::format("The formula's α {}; by default, from the fabric", where),
-                   {.most = 1_s});
-    parameters.add(fmt::format("{}bandwidth", prefix), link.bandwidth,
-                   fmt::format("The formula's 1/β {}; by default, from the fabric", where),
-                   {.least = 1_Mbps});
+  const auto declare_link = [](const Parameters& table, GivenLink& link, std::string_view prefix,
+                               std::string_view where) {
+    table.add(fmt::format("{}alpha", prefix), link.alpha,
+              fmt::format("The formula's α {}; by default, from the fabric", where), {.most = 1_s});
+    table.add(fmt::format("{}bandwidth", prefix), link.bandwidth,
+              fmt::format("The formula's 1/β {}; by default, from the fabric", where),
+              {.least = 1_Mbps});
   };
-  declare_link(given_costs_.scale_out, "", "between servers");
-  declare_link(given_costs_.scale_up, "scale_up_", "within a server");
-}
-
-void Job::check_costs() const {
-  const GivenLink& given = given_costs_.scale_up;
-  if (platform_.fabric->scale_up || (!given.alpha && !given.bandwidth)) return;
-  throw SettingError(key(given.alpha ? "scale_up_alpha" : "scale_up_bandwidth"),
-                     "has no effect on a fabric without a scale-up switch; remove it");
+  declare_link(parameters, given_costs_.scale_out, "", "between servers");
+  declare_link(parameters.idle_if(idle::kNoScaleUp), given_costs_.scale_up, "scale_up_",
+               "within a server");
 }
 
 void Job::prepare(const Platform& platform, std::int64_t seed, std::uint32_t index,
@@ -65,7 +66,7 @@ void Job::prepare(const Platform& platform, std::int64_t seed, std::uint32_t ind
   platform_ = platform;
   platform_.stack = platform.stack.on(*platform.fabric);
   index_ = index;
-  check_costs();
+  if (!platform.fabric->scale_up) given_costs_.scale_up = {};
   HostPool own(*platform.fabric);
   place(pool != nullptr ? *pool : own, RandomStream(seed, "placement").of(index));
   plan(RandomStream(seed, "job").of(index));

@@ -138,7 +138,6 @@ class Job : public PlacedJob {
 
  private:
   void declare_costs(const Parameters& parameters);
-  void check_costs() const;
   void declare_placement(const Parameters& parameters);
   void place(HostPool& pool, RandomStream random);
   void check_listed_hosts(std::uint32_t available) const;

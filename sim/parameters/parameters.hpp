@@ -7,6 +7,10 @@
 // The field's value is the default, and its type gives the unit. Declaring reads the user's setting
 // into the field and records the declaration, from which come the check for unknown keys, the
 // resolved config and the reference. Checks that span fields run after Settings::check_keys.
+//
+// A parameter that exists only under a condition says so, and is not put inside an `if`:
+//
+//   parameters.when(enabled, "ecn.enabled", "true").add("pmax", ...);
 #pragma once
 
 #include <concepts>
@@ -41,16 +45,28 @@ std::vector<std::string> names_of(const Options& options, std::vector<std::strin
 class Parameters {
  public:
   // `table` is the keys' prefix, such as "ecn" or "job.0"; it is empty for the top level.
-  Parameters(Settings& settings, std::string table)
-      : settings_(&settings), table_(std::move(table)) {}
+  Parameters(Settings& settings, std::string table);
 
   // Another top-level table of the same experiment.
-  Parameters table(std::string name) const { return {*settings_, std::move(name)}; }
+  Parameters table(std::string name) const;
+
+  // The same table, for keys that exist only if `gate` is in `state`, which `holds` tells.
+  // Otherwise their fields are left alone, and to set one is an error.
+  Parameters when(bool holds, const std::string& gate, std::string state) const;
+
+  // The same table, for keys that may turn out to change nothing. To set one is then a finding.
+  // `holds` is asked once the jobs are planned; a reason from idle_reasons.hpp needs none.
+  Parameters idle_if(std::string_view because, std::function<bool()> holds = {}) const;
+
+  // The same table, for keys whose defaults the key `leader` sets.
+  Parameters following(std::string leader) const;
+
+  bool in_force() const { return scope_.in_force(); }
 
   // The dotted key, for a SettingError.
   std::string key(std::string_view name) const;
 
-  bool is_set(std::string_view name) const { return settings_->find(key(name)) != nullptr; }
+  bool is_set(std::string_view name) const { return given(name) != nullptr; }
 
   // Whether the user set any key of this table.
   bool is_present() const;
@@ -97,6 +113,28 @@ class Parameters {
     return options[choose_word(name, names_of(options), default_name, help)];
   }
 
+  // Creates the chosen model of a registry, and has it declare its own keys by `declare(model,
+  // parameters, name)`. Returns its name and the model.
+  template <class Models, class Declare>
+  auto choose_model(std::string_view name, const Models& models, std::string_view default_name,
+                    std::string_view help, Declare declare) const {
+    const std::vector<std::string> names = names_of(models);
+    const std::size_t chosen = choose_word(name, names, default_name, help);
+    auto model = models[chosen].create();
+    for_each_model(name, names, chosen, [&](std::size_t each, const Parameters& its) {
+      declare(each == chosen ? *model : *models[each].create(), its, names[each]);
+    });
+    return std::pair(names[chosen], std::move(model));
+  }
+
+  // The same, for a model with a plain `declare`.
+  template <class Models>
+  auto choose_model(std::string_view name, const Models& models, std::string_view default_name,
+                    std::string_view help) const {
+    return choose_model(name, models, default_name, help,
+                        [](auto& model, const Parameters& its, auto&) { model.declare(its); });
+  }
+
   // One of several named values; the field holds the default.
   template <std::equality_comparable T>
   void choose(std::string_view name, T& field,
@@ -125,12 +163,12 @@ class Parameters {
   }
 
   template <class T>
-  static T checked(const Value& value, const Limits<T>& limits, const std::string& range) {
+  static T checked(const Value& value, const Limits<T>& limits, const Declaration& declared) {
     if (!limits.word.empty() && value == Value{std::string(limits.word)}) return limits.word_means;
     T typed = ValueType<T>::read(value);
     if constexpr (std::totally_ordered<T>) {
       if ((limits.least && typed < *limits.least) || (limits.most && typed > *limits.most)) {
-        throw InputError(to_text(value) + " is out of range; it must be " + range);
+        throw InputError(to_text(value) + " is out of range; it must be " + declared.range());
       }
     }
     return typed;
@@ -142,16 +180,14 @@ class Parameters {
     const auto value_of = [&](const std::optional<T>& some) {
       return some ? std::optional(written(*some, limits)) : std::nullopt;
     };
-    Declaration declaration{
-        .key = key(name),
-        .type = ValueType<T>::name(),
-        .help = std::string(help),
-        .range = range_in_words(value_of(limits.least), value_of(limits.most), limits.word),
-        .default_value = value_of(typed),
-        .required = required};
-    if (const Setting* setting = settings_->find(declaration.key)) {
+    Declaration declaration = describe(name, ValueType<T>::name(), help, required);
+    declaration.least = value_of(limits.least);
+    declaration.most = value_of(limits.most);
+    if (!limits.word.empty()) declaration.words.emplace_back(limits.word);
+    declaration.default_value = value_of(typed);
+    if (const Setting* setting = given(name)) {
       try {
-        typed = checked(setting->value, limits, declaration.range);
+        typed = checked(setting->value, limits, declaration);
       } catch (const InputError& error) {
         throw SettingError(declaration.key, error.what());
       }
@@ -161,12 +197,17 @@ class Parameters {
     return typed;
   }
 
-  static std::string range_in_words(const std::optional<Value>& least,
-                                    const std::optional<Value>& most, std::string_view word);
+  Declaration describe(std::string_view name, std::string type, std::string_view help,
+                       bool required) const;
+  void for_each_model(std::string_view name, const std::vector<std::string>& models,
+                      std::size_t chosen,
+                      const std::function<void(std::size_t, const Parameters&)>& declare) const;
+  const Setting* given(std::string_view name) const;
   std::optional<std::string> given_text(std::string_view name) const;
 
   Settings* settings_;
   std::string table_;
+  Scope scope_;
 };
 
 }  // namespace fabricsim

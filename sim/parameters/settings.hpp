@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -10,7 +9,7 @@
 #include <vector>
 
 #include "sim/errors.hpp"
-#include "sim/parameters/value.hpp"
+#include "sim/parameters/declaration.hpp"
 
 namespace fabricsim {
 
@@ -18,21 +17,6 @@ struct Setting {
   Value value;
   std::string place;      // "ring.toml:12" or "--set"
   std::string directory;  // that a relative path starts from
-};
-
-struct Declaration {
-  std::string key;  // dotted: "ecn.kmin", "job.0.size"
-  std::string type;
-  std::string help;
-  std::string range;                   // the limits or choices, in words
-  std::optional<Value> default_value;  // none if it is required or derived
-  std::optional<Value> value;          // in force; none if it is left to be derived
-  bool required = false;
-  bool names_file = false;
-  std::vector<std::string> choices;
-
-  // A resolved config sets every key, so being set says nothing of what the user wants.
-  bool is_changed() const { return value != default_value; }
 };
 
 class Settings {
@@ -52,7 +36,8 @@ class Settings {
 
   const std::map<std::string, Setting>& given() const { return given_; }
 
-  // For listing parameters: a required choice that is missing then takes its first word.
+  // For listing parameters: models that are not chosen then declare theirs too, and a required
+  // choice that is missing takes its first word.
   void browse() { browsing_ = true; }
 
   bool browsing() const { return browsing_; }
@@ -67,6 +52,9 @@ class Settings {
   // In the order of declaration. Those with a value are the resolved config.
   const std::vector<Declaration>& declarations() const { return declarations_; }
 
+  // Those whose conditions do not hold, and while browsing all others too.
+  const std::vector<Declaration>& listed() const { return listed_; }
+
   // Call once all is declared. Rejects a key that nothing declared, then a missing required one.
   void check_keys() const;
 
@@ -77,6 +65,7 @@ class Settings {
   std::string source_;
   std::map<std::string, Setting> given_;
   std::vector<Declaration> declarations_;
+  std::vector<Declaration> listed_;
   std::set<std::string> declared_;
   bool browsing_ = false;
 };
@@ -86,5 +75,8 @@ bool is_table_index(std::string_view part);
 
 // "job.0.size" is "size" in the table "job.0", and "seed" is in the table "".
 std::pair<std::string, std::string> split_table(const std::string& key);
+
+// "job.size" for "job.3.size"
+std::string without_index(const std::string& key);
 
 }  // namespace fabricsim

@@ -60,6 +60,16 @@ std::string nearest_word(std::string_view word, std::span<const std::string> can
   return in_full == candidates.end() ? *nearest : *in_full;
 }
 
+bool is_near(std::string_view word, std::string_view meant) {
+  const std::string typed = lower_case(word);
+  const std::string right = lower_case(meant);
+  if (typed.empty() || right.empty() || typed.size() > 4 * right.size()) return false;
+  // Two letters that changed places count as two slips.
+  const std::size_t slips = std::ranges::is_permutation(typed, right) ? 2 : typed.size() / 3;
+  return edit_distance(typed, right) <= std::max<std::size_t>(slips, 1) ||
+         abbreviates(typed, right) || typed.starts_with(right) || typed.ends_with(right);
+}
+
 std::vector<std::string> split_list(std::string_view text) {
   std::vector<std::string> items;
   for (std::size_t start = 0; start <= text.size();) {

@@ -19,6 +19,9 @@ std::size_t edit_distance(std::string_view from, std::string_view to);
 // The candidate that `word` is likeliest to be a slip or a short form of; empty if there are none.
 std::string nearest_word(std::string_view word, std::span<const std::string> candidates);
 
+// Whether `word` could well be a slip or a short form of `meant`.
+bool is_near(std::string_view word, std::string_view meant);
+
 // The items of "a, b,c", trimmed.
 std::vector<std::string> split_list(std::string_view text);
 

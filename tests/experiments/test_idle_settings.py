@@ -8,6 +8,11 @@ ALL_TO_ALL = ["job.0.kind=collective", "job.0.operation=all_to_all"]
 HALO = ["job.0.size=", "job.0.kind=stencil", "job.0.reduction=none"]
 INFERENCE = ["job.0.size=", "job.0.kind=inference", "job.0.model=gpt_13b", "job.0.rate=9"]
 ONE_SERVER = ["topology.gpus_per_server=8"]
+TRAINING = ["job.0.size=", "job.0.kind=training", "job.0.layers=2", "job.0.hidden=256"]
+ONE_REPLICA = [*TRAINING, "job.0.vocabulary=0", "job.0.tensor_parallel=2", "job.0.ranks=2"]
+COLLECTIVE = ["job.0.kind=collective"]
+ONE_POD = ["topology.kind=clos", "topology.radix=4"]
+ONE_LEAF = ["topology.kind=clos", "topology.hosts_per_leaf=8"]
 TWO_HOSTS_APART = ["topology.gpus_per_server=4", "job.0.hosts=[0,4]"]
 
 
@@ -33,6 +38,24 @@ def idle_keys(fabricsim, text, settings):
         ("ecn.kmin=1KB", [HPCC]),
         ("ecn.kmax=2MB", [HPCC]),
         ("ecn.pmax=0.9", [HPCC]),
+        ("job.0.zero=3", ONE_REPLICA),
+        ("job.0.bucket=1KiB", ONE_REPLICA),
+        ("job.0.skew=2", ONE_REPLICA),
+        ("job.0.skew=2", COLLECTIVE),
+        ("job.0.root=99", COLLECTIVE),
+        ("job.0.channels=2", [*COLLECTIVE, "job.0.algorithm=naive"]),
+        ("job.0.size=1GiB", [*COLLECTIVE, "job.0.operation=barrier", "job.0.size="]),
+        ("job.0.scale_up_alpha=9us", COLLECTIVE),
+        (
+            "job.0.efficiency=0.1",
+            [*INFERENCE, "job.0.requests=1", "job.0.prefill_time=1ms", "job.0.prompt_tokens=8"],
+        ),
+        ("topology.scale_up_rate=1Gbps", []),
+        ("topology.scale_up=nvlink3", []),
+        ("topology.core_rate=1Gbps", ONE_POD),
+        ("topology.spine_oversubscription=2", ONE_POD),
+        ("topology.uplink_delay=9us", ONE_LEAF),
+        ("classes.scheduling=strict", []),
     ],
 )
 def test_an_idle_setting_is_named_and_changes_no_time(fabricsim, setting, context):
@@ -70,3 +93,17 @@ def test_compare_goes_by_the_algorithms_that_it_runs(fabricsim, in_file, compare
     settings = ["job.0.kind=collective", f"job.0.algorithm={in_file}", "host.channel_rate=1Gbps"]
     done = fabricsim("compare", experiment, "--sizes=1MiB", "--algorithms", compared, set=settings)
     assert ("host.channel_rate changes no time" in done.stderr) == (compared == "naive")
+
+
+def test_a_trace_without_collectives_leaves_their_keys_idle(fabricsim):
+    fabricsim.write("one.goal", "num_ranks 1\nrank 0 {\nl1: calc 5\n}\n")
+    trace = ["job.0.size=", "job.0.kind=trace", "job.0.format=goal", "job.0.path=one.goal"]
+    keys = idle_keys(fabricsim, STAR, [*trace, "job.0.algorithm=ring", "job.0.protocol=ll"])
+    assert keys == ["job.0.algorithm", "job.0.protocol"]
+
+
+def test_topology_and_traffic_name_idle_settings_too(fabricsim):
+    experiment = fabricsim.write("run.toml", STAR)
+    for command in ("topology", "traffic"):
+        said = fabricsim(command, experiment, set=[*ONE_POD, "topology.core_rate=1Gbps"]).stderr
+        assert "topology.core_rate changes no time" in said

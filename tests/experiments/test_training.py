@@ -183,8 +183,6 @@ def test_factors_and_the_matrix(fabricsim, incast):
         ({"tensor_parallel": 16}, "8 attention heads"),
         ({"pipeline_parallel": 16}, "8 layers"),
         ({"expert_parallel": 2}, "1 expert"),
-        ({"skew": 1}, "no effect"),
-        ({"zero": 3, "ranks": 1}, "no effect"),
         ({"micro_batches": 100_000}, "at most"),
     ],
 )

@@ -307,9 +307,6 @@ TEST_CASE("A collective refuses settings that cannot apply", "[collectives]") {
   const Rig rig(star(4));
   CHECK_THROWS_WITH(collective(rig, "all_gather", "tree", 1_KB), says("tree cannot do all_gather"));
   CHECK_THROWS_WITH(collective(rig, "reduce", "ring", 1_KB, {"root=4"}), says("from 0 to 3"));
-  CHECK_THROWS_WITH(collective(rig, "all_reduce", "ring", 1_KB, {"skew=1"}), says("no effect"));
-  CHECK_THROWS_WITH(collective(rig, "all_reduce", "naive", 1_KB, {"channels=2"}),
-                    says("no effect"));
   CHECK_THROWS_WITH(collective(rig, "all_reduce", "ring", 1_KB, {"hosts=[1, 1]"}), says("twice"));
   CHECK_THROWS_WITH(collective(rig, "all_reduce", "ring", 1_KB, {"ranks=5"}), says("only 4 hosts"));
 

@@ -253,7 +253,6 @@ TEST_CASE("Impossible parameters name the nearest that work", "[topo]") {
       {"clos radix=8 oversubscription=1.7", "1.667 (3 up)"},
       {"clos radix=8 parallel_links=3", "works is 2"},
       {"clos radix=8 pods=4 tiers=2", "tiers = 3"},
-      {"clos radix=8 core_rate=800Gbps", "no effect"},
       {"clos radix=8 spines=2 oversubscription=2", "no effect"},
       {"clos radix=1000 tiers=3", "limit is 2097152"},
       {"clos hosts=64 hosts_per_leaf=16 oversubscription=3", "3.2 (5 up)"},

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "sim/text/text.hpp"
+#include "topologies/idle_reasons.hpp"
 
 namespace fabricsim {
 namespace {
@@ -16,10 +17,6 @@ constexpr Count kUsualRadix = 64;
 
 SettingError wrong(std::string_view key, const std::string& problem) {
   return {fmt::format("topology.{}", key), problem};
-}
-
-void forbid(std::string_view key, bool given, std::string_view because) {
-  if (given) throw wrong(key, fmt::format("has no effect {}; remove it", because));
 }
 
 Count largest_divisor(Count number, Count most) {
@@ -97,7 +94,6 @@ class ClosSizer {
       size_leaves();
       if (shape_.blocks() * wiring_.leaves_per_block(shape_) > 1 || tiers_ == 3) size_spines();
     }
-    forbid_unused();
     return shape_;
   }
 
@@ -114,7 +110,8 @@ class ClosSizer {
       tiers_ = implied;
     }
     if (!tiers_ && (design_.spines || shape_.servers == 0)) tiers_ = 2;
-    forbid("oversubscription", design_.spines && design_.oversubscription, "when spines is given");
+    if (design_.spines && design_.oversubscription)
+      throw wrong("oversubscription", "has no effect when spines is given; remove it");
   }
 
   // A rail of its own needs no uplinks, so all of a switch's ports can face servers.
@@ -259,20 +256,6 @@ class ClosSizer {
     return blocks * wiring_.leaves_per_block(shape_) * links_to_a_spine(blocks);
   }
 
-  void forbid_unused() const {
-    if (shape_.cores > 0) return;
-    const std::string_view no_cores = "in a fabric of one pod";
-    forbid("core_rate", wiring_.given_core_rate.has_value(), no_cores);
-    forbid("spine_oversubscription", design_.spine_oversubscription.has_value(), no_cores);
-    if (shape_.spines > 0) return;
-    const std::string_view no_spines = "in a fabric so small that it needs no spines";
-    forbid("uplink_rate", wiring_.given_uplink_rate.has_value(), no_spines);
-    forbid("uplink_delay", wiring_.uplink_delay.has_value(), no_spines);
-    forbid("oversubscription", design_.oversubscription.has_value(), no_spines);
-    forbid("spines", design_.spines.has_value(), no_spines);
-    forbid("parallel_links", design_.parallel_links.has_value(), no_spines);
-  }
-
   const ClosDesign& design_;
   const ClosWiring& wiring_;
   ClosShape shape_;
@@ -290,22 +273,23 @@ class ClosSizer {
 void ClosDesign::declare(const Parameters& parameters) {
   const Limits<Count> ports{1, kMostPorts};
   const Limits<double> ratios{1.0 / 64, 1024.0};
+  const Parameters uplinks = parameters.idle_if(idle::kNoSpines);
   parameters.add("radix", radix, "Ports of a switch; by default 64, doubled until the fabric fits",
                  {2, kMostPorts});
   parameters.add("tiers", tiers, "Tiers of switches; by default the fewest that fit", {2, 3});
   parameters.add("pods", pods, "Pods, joined by a core tier; by default the fewest", ports);
   parameters.add(unit + "_per_leaf", per_leaf,
                  "Ports down from a leaf; by default what radix allows, or at most 32", ports);
-  parameters.add("oversubscription", oversubscription,
-                 "A leaf's capacity down over its capacity up; by default it does not block",
-                 ratios);
-  parameters.add("spine_oversubscription", spine_oversubscription,
-                 "The same for a spine under a core tier", ratios);
-  parameters.add("spines", spines, "Spines in a pod, in place of oversubscription", ports);
-  parameters.add("parallel_links", parallel_links,
-                 "Links from a leaf to each spine; by default as many as fill the spines, or 1 "
-                 "when spines is given",
-                 ports);
+  uplinks.add("oversubscription", oversubscription,
+              "A leaf's capacity down over its capacity up; by default it does not block", ratios);
+  parameters.idle_if(idle::kNoCores)
+      .add("spine_oversubscription", spine_oversubscription,
+           "The same for a spine under a core tier", ratios);
+  uplinks.add("spines", spines, "Spines in a pod, in place of oversubscription", ports);
+  uplinks.add("parallel_links", parallel_links,
+              "Links from a leaf to each spine; by default as many as fill the spines, or 1 "
+              "when spines is given",
+              ports);
 }
 
 ClosShape ClosDesign::complete(ClosShape shape, const ClosWiring& wiring) const {

@@ -11,9 +11,8 @@ class TopologyFile final : public Topology {
   void declare(const Parameters& parameters) override {
     parameters.add_file("path", path_, "The topology file");
     format_ =
-        parameters.choose_named("format", built_in_topology_formats(), "", "The file's format")
-            .create();
-    format_->declare(parameters);
+        parameters.choose_model("format", built_in_topology_formats(), "", "The file's format")
+            .second;
   }
 
   Graph generate(int /*gpus_per_server*/) const override {

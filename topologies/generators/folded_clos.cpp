@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "topologies/graph.hpp"
+#include "topologies/idle_reasons.hpp"
 #include "topologies/routing/table_routes.hpp"
 
 namespace fabricsim {
@@ -79,14 +80,17 @@ void add_network(Graph& graph, const ClosShape& shape, const ClosWiring& wiring,
 
 void ClosWiring::declare(const Parameters& parameters, bool may_have_cores) {
   link.declare(parameters);
-  parameters.add("uplink_rate", given_uplink_rate,
-                 "Rate of a link from leaf to spine; by default link_rate", kLinkRates);
+  parameters.idle_if(idle::kNoSpines)
+      .add("uplink_rate", given_uplink_rate,
+           "Rate of a link from leaf to spine; by default link_rate", kLinkRates);
   if (may_have_cores) {
-    parameters.add("core_rate", given_core_rate,
-                   "Rate of a link from spine to core; by default uplink_rate", kLinkRates);
+    parameters.idle_if(idle::kNoCores)
+        .add("core_rate", given_core_rate,
+             "Rate of a link from spine to core; by default uplink_rate", kLinkRates);
   }
-  parameters.add("uplink_delay", uplink_delay,
-                 "Delay of a link between switches; by default link_delay", kLinkDelays);
+  parameters.idle_if(idle::kNoSpines)
+      .add("uplink_delay", uplink_delay, "Delay of a link between switches; by default link_delay",
+           kLinkDelays);
   parameters.add("planes", planes, "Separate copies of the network; a host has a port in each",
                  {1, 16});
   parameters.add("dual_homed", dual_homed, "Whether a host has a link to each of two leaves");

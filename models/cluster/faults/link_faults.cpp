@@ -44,10 +44,11 @@ struct Outage {
 
   void declare(const Parameters& table, Time start) {
     reroute_delay = start == Time() ? Time() : 1_ms;
-    table.add("reroute_delay", reroute_delay,
-              "How long routing takes to notice, both on the way down and on the way up. By "
-              "default 1ms, or none either way for a link that is down from the start",
-              {.most = 100'000_s, .word = "never", .word_means = kNever});
+    table.following("fault.start")
+        .add("reroute_delay", reroute_delay,
+             "How long routing takes to notice, both on the way down and on the way up. By "
+             "default 1ms, or none either way for a link that is down from the start",
+             {.most = 100'000_s, .word = "never", .word_means = kNever});
   }
 
   void add_to(FaultPlan& plan, const Network& network, std::span<const PortId> ports, Time start,

@@ -1,3 +1,4 @@
+#include "models/idle_reasons.hpp"
 #include "models/network/load_balancer.hpp"
 #include "sim/model.hpp"
 
@@ -28,9 +29,9 @@ class Adaptive : public LoadBalancer {
   // Compared exactly, each flow would settle on the port that its last packet has just left, and
   // flows would collide further on as they do under ECMP.
   void declare(const Parameters& routing) override {
-    routing.add("adaptive_grade", grade_frames_,
-                "Queues are compared in steps of this many frames, and ties go at random",
-                {1, 1000});
+    routing.idle_if(idle::kOnePath)
+        .add("adaptive_grade", grade_frames_,
+             "Queues are compared in steps of this many frames, and ties go at random", {1, 1000});
   }
 
   Traits traits() const override { return {.reorders = true, .reads_load = true}; }

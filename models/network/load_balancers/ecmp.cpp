@@ -1,3 +1,4 @@
+#include "models/idle_reasons.hpp"
 #include "models/network/load_balancer.hpp"
 #include "sim/model.hpp"
 
@@ -6,9 +7,10 @@ namespace fabricsim {
 class Ecmp : public LoadBalancer {
  public:
   void declare(const Parameters& routing) override {
-    routing.add("salted", salted_,
-                "Each switch hashes differently. Without salts every tier makes the same choice, "
-                "and most upper links stay idle (hash polarisation)");
+    routing.idle_if(idle::kOnePath)
+        .add("salted", salted_,
+             "Each switch hashes differently. Without salts every tier makes the same choice, "
+             "and most upper links stay idle (hash polarisation)");
   }
 
   Traits traits() const override { return {.salted = salted_}; }

@@ -2,6 +2,7 @@
 // the port that has lately carried and now holds the least.
 #include <algorithm>
 
+#include "models/idle_reasons.hpp"
 #include "models/network/load_balancer.hpp"
 #include "sim/model.hpp"
 
@@ -69,9 +70,10 @@ class FlowletTable : public PortChooser {
 class Flowlet : public LoadBalancer {
  public:
   void declare(const Parameters& routing) override {
-    routing.add("flowlet_gap", gap_, "Silence after which a flow may change its port",
-                {.most = 1_s});
-    routing.add("flowlet_entries", entries_, "Size of each switch's flowlet table", {1, 1 << 20});
+    routing.idle_if(idle::kOnePath)
+        .add("flowlet_gap", gap_, "Silence after which a flow may change its port", {.most = 1_s});
+    routing.idle_if(idle::kOnePath)
+        .add("flowlet_entries", entries_, "Size of each switch's flowlet table", {1, 1 << 20});
   }
 
   Traits traits() const override { return {.reorders = true, .reads_load = true}; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "models/idle_reasons.hpp"
 #include "models/network/load_balancer.hpp"
 #include "sim/model.hpp"
 
@@ -62,8 +63,9 @@ class RecycledEntropy : public EntropySource {
 class Reps : public LoadBalancer {
  public:
   void declare(const Parameters& routing) override {
-    routing.add("reps_freeze", freeze_, "How long a timeout stops REPS from trying new paths",
-                {.most = 100_s});
+    routing.idle_if(idle::kOnePath)
+        .add("reps_freeze", freeze_, "How long a timeout stops REPS from trying new paths",
+             {.most = 100_s});
   }
 
   Traits traits() const override { return {.reorders = true, .learns_from_acks = true}; }

@@ -204,10 +204,11 @@ class ReactionPoint final : public CongestionControl {
 
 class Dcqcn : public CongestionScheme {
  public:
-  void declare(const Parameters& dcqcn) override {
+  void declare(const Parameters& table) override {
     constexpr std::array kPresets{scaled_knobs(), kConnectX, kPaper, ns3_knobs()};
-    knobs_ = kPresets[dcqcn.choose_word("preset", {"scaled", "connectx", "paper", "ns3"}, "scaled",
+    knobs_ = kPresets[table.choose_word("preset", {"scaled", "connectx", "paper", "ns3"}, "scaled",
                                         "Sets the default of every other key of this table")];
+    const Parameters dcqcn = table.following("dcqcn.preset");
     dcqcn.add("cut_period", knobs_.cut_period,
               "Cut on the next tick of this period after a CNP, as firmware does; 0us cuts at once",
               {.most = 1_s});

@@ -91,15 +91,11 @@ class Dctcp : public CongestionScheme {
     dctcp.add("g", knobs_.g, "Gain of alpha", {0.0, 1.0});
     dctcp.choose("controls", knobs_.sets_rate, {{"window", false}, {"rate", true}},
                  "A window, as in TCP, or a paced rate, as in simulators of RDMA NICs");
-    if (!knobs_.sets_rate) {
-      for (const char* key : {"additive_step", "min_rate"})
-        dctcp.forbid(key, "without dctcp.controls = \"rate\"");
-      return;
-    }
-    dctcp.add("additive_step", knobs_.additive_step,
+    const Parameters paced = dctcp.when(knobs_.sets_rate, "dctcp.controls", "rate");
+    paced.add("additive_step", knobs_.additive_step,
               "Rise of the rate in a round. By default, one packet for each longest round trip",
               {.least = Rate(1000)});
-    dctcp.add("min_rate", knobs_.min_rate,
+    paced.add("min_rate", knobs_.min_rate,
               "No cut goes below this. By default, one packet for each longest round trip",
               {.least = 1_Mbps});
   }

@@ -37,31 +37,33 @@ void CollectiveJob::declare_own(const Parameters& parameters) {
       "By the α-β model, auto picks among those that NCCL runs and best among all");
   call_.protocol = parameters.choose_text("protocol", protocol_choices(), "auto",
                                           "NCCL's protocol; auto picks by the α-β model");
-  const std::string inapplicable = fmt::format("on {}", name_of(call_.operation));
-  if (call_.operation == Operation::kBarrier) {
-    parameters.forbid("size", inapplicable);
-  } else {
-    parameters.require("size", call_.size, "The buffer, as nccl-tests counts it",
-                       {.most = kLargestSize});
-  }
+  const Operation operation = call_.operation;
+  const bool barrier = operation == Operation::kBarrier;
+  const bool rooted = operation == Operation::kBroadcast || operation == Operation::kReduce;
+  parameters.when(!barrier, "job.operation", "not barrier")
+      .require("size", call_.size, "The buffer, as nccl-tests counts it", {.most = kLargestSize});
+  std::optional<Bytes> unused_size;
+  parameters.when(barrier, "job.operation", "barrier")
+      .idle_if("a barrier moves no data", [] { return true; })
+      .add("size", unused_size, "Unused, and allowed so that one file suits every operation");
   parameters.add("chunk", call_.chunk,
                  "The most that a channel sends at once; none is one message a step; by default, "
                  "as the algorithm and protocol suggest",
                  {.least = 256_B, .most = kLargestSize, .word = "none", .word_means = kUnlimited});
-  parameters.add("channels", call_.channels,
-                 "Rings or trees that share the data; by default, enough to fill every port",
-                 {1, 256});
-  if (call_.operation != Operation::kBroadcast && call_.operation != Operation::kReduce) {
-    parameters.forbid("root", inapplicable);
-  }
-  if (call_.operation != Operation::kAllToAll) parameters.forbid("skew", inapplicable);
+  parameters
+      .idle_if("the algorithm has no channels, as ring and tree do",
+               [this] { return !collective_->algorithm().has_channels(); })
+      .add("channels", call_.channels,
+           "Rings or trees that share the data; by default, enough to fill every port", {1, 256});
   std::optional<int> root;
-  parameters.add("root", root, "The root of a broadcast or reduce; by default, rank 0",
-                 {.least = 0});
-  call_.root = root.value_or(0);
-  parameters.add("skew", skew_,
-                 "Zipf exponent of an all-to-all's traffic toward hot experts; by default, even",
-                 {0.0, 10.0});
+  parameters.idle_if("the operation has no root", [=] { return !rooted; })
+      .add("root", root, "The root of a broadcast or reduce; by default, rank 0", {.least = 0});
+  call_.root = rooted ? root.value_or(0) : 0;
+  parameters
+      .idle_if("the operation is not all_to_all", [=] { return operation != Operation::kAllToAll; })
+      .add("skew", skew_,
+           "Zipf exponent of an all-to-all's traffic toward hot experts; by default, even",
+           {0.0, 10.0});
 }
 
 void CollectiveJob::plan(RandomStream random) {
@@ -69,7 +71,8 @@ void CollectiveJob::plan(RandomStream random) {
     throw SettingError(key("root"),
                        fmt::format("is {}, but ranks run from 0 to {}", call_.root, ranks() - 1));
   }
-  if (skew_) weights_ = zipf_weights(ranks(), *skew_, random);
+  if (skew_ && call_.operation == Operation::kAllToAll)
+    weights_ = zipf_weights(ranks(), *skew_, random);
   std::vector<RankId> everyone(ranks());
   std::iota(everyone.begin(), everyone.end(), 0);
   group_ = std::make_shared<Group>(platform(), hosts(), std::move(everyone));
@@ -85,12 +88,6 @@ void CollectiveJob::choose_algorithm() {
   }
   call_.shares = shares_in_proportion(call_.size, weights_);
   collective_ = std::make_shared<Collective>(group_, call_, given_costs());
-  if (call_.channels && !collective_->algorithm().has_channels()) {
-    throw SettingError(key("channels"),
-                       fmt::format("has no effect on the {} algorithm; remove it, or choose one "
-                                   "with channels: ring or tree",
-                                   collective_->estimate().algorithm));
-  }
 }
 
 CollectiveJob CollectiveJob::with(Bytes size, std::string algorithm) const {

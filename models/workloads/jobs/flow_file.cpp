@@ -45,16 +45,13 @@ class FlowFile final : public FlowList {
     parameters.choose("format", format_,
                       {{"csv", Format::kCsv}, {"hpcc", Format::kHpcc}, {"htsim", Format::kHtsim}},
                       "csv has the columns src, dst, size and optionally start");
-    if (format_ == Format::kHpcc) {
-      parameters.add("only_class", only_class_,
-                     "Take only the flows that the file puts in this class; by default, all",
-                     {0, 7});
-    }
-    if (format_ == Format::kHtsim) {
-      parameters.choose("start_unit", start_unit_,
-                        {{"none", std::nullopt}, {"ps", 1_ps}, {"ns", 1_ns}, {"us", 1_us}},
-                        "Of the file's start times; needed unless all are 0");
-    }
+    parameters.when(format_ == Format::kHpcc, "job.format", "hpcc")
+        .add("only_class", only_class_,
+             "Take only the flows that the file puts in this class; by default, all", {0, 7});
+    parameters.when(format_ == Format::kHtsim, "job.format", "htsim")
+        .choose("start_unit", start_unit_,
+                {{"none", std::nullopt}, {"ps", 1_ps}, {"ns", 1_ns}, {"us", 1_us}},
+                "Of the file's start times; needed unless all are 0");
   }
 
   void plan(RandomStream random) override {

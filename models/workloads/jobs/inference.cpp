@@ -115,12 +115,8 @@ class Inference final : public Job {
     parameters.add("token_time", serving_.token_time, "To decode one token", {.most = 10_s});
     parameters.add("prefill_time", prefill_time_,
                    "To prefill one prompt; by default, from its FLOPs", {.most = 1000_s});
-    if (prefill_time_) {
-      for (const char* name : {"gpu_tflops", "efficiency"})
-        parameters.forbid(name, "beside prefill_time");
-    } else {
-      gpu_.declare(parameters);
-    }
+    gpu_.declare(
+        parameters.idle_if("prefill_time is given", [this] { return prefill_time_.has_value(); }));
     parameters.add("gpus_per_replica", shards_, "Ranks that share a replica's work and cache",
                    {1, 1024});
     parameters.add("prefill_replicas", given_prefill_,

@@ -35,16 +35,20 @@ class TraceJob final : public Job {
 
  private:
   void declare_own(const Parameters& parameters) override {
-    format_ = parameters.choose_named("format", built_in_trace_formats(), "", "The file's format")
-                  .create();
+    format_ =
+        parameters.choose_model("format", built_in_trace_formats(), "", "The file's format").second;
     parameters.add_file("path", path_, "The trace; for Chakra, any rank's file or their prefix",
                         true, format_->endings());
-    format_->declare(parameters);
-    algorithm_ =
-        parameters.choose_text("algorithm", algorithm_choices(), "auto",
-                               "For the collectives that it can do; the others stay on auto");
-    protocol_ = parameters.choose_text("protocol", protocol_choices(), "auto",
-                                       "NCCL's protocol, for every collective");
+    algorithm_ = parameters
+                     .idle_if("it can do no collective of this trace",
+                              [this] { return !plan_->collectives().uses(algorithm_); })
+                     .choose_text("algorithm", algorithm_choices(), "auto",
+                                  "For the collectives that it can do; the others stay on auto");
+    protocol_ = parameters
+                    .idle_if("the trace has no collectives",
+                             [this] { return plan_->collectives().empty(); })
+                    .choose_text("protocol", protocol_choices(), "auto",
+                                 "NCCL's protocol, for every collective");
     parameters.add("compute_scale", compute_scale_,
                    "Multiplies the time of every computation; 0 leaves only the communication",
                    {0.0, 1000.0});
@@ -69,13 +73,6 @@ class TraceJob final : public Job {
     }
     plan_ = std::make_unique<TracePlan>(
         std::move(trace), TraceSetting{platform(), hosts(), given_costs(), algorithm_, protocol_});
-    if (algorithm_ != "auto" && !plan_->collectives().uses(algorithm_)) {
-      throw SettingError(key("algorithm"), "can do no collective of this trace; remove it");
-    }
-    if (protocol_ != "auto" && plan_->collectives().empty()) {
-      throw SettingError(key("protocol"),
-                         "has no effect on a trace without collectives; remove it");
-    }
   }
 
   void check_ranks(const Trace& trace) const {

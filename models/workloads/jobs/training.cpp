@@ -74,7 +74,9 @@ class Training final : public ScriptedJob {
     parameters.add("sequence_parallel", sequence_parallel_,
                    "An all-gather and a reduce-scatter for each tensor-parallel all-reduce; by "
                    "default, only with expert parallelism");
-    parameters.add("zero", plan_.zero, "The ZeRO stage", {0, 3});
+    const Parameters replicated = parameters.idle_if("there is one data-parallel replica",
+                                                     [this] { return plan_.data == 1; });
+    replicated.add("zero", plan_.zero, "The ZeRO stage", {0, 3});
     parameters.add("sequence", sequence_, "Tokens in a sequence; by default the preset's, or 2048",
                    {1, 1 << 24});
     parameters.add("micro_batch_size", plan_.micro_batch_size, "Sequences in a micro-batch",
@@ -85,12 +87,13 @@ class Training final : public ScriptedJob {
                    "Run each layer forward again before its backward pass");
     parameters.add("overlap", plan_.overlap, "Reduce gradients and gather weights while computing");
     parameters.add("gradient_size", plan_.gradient_size, "Of one parameter's gradient", {1_B, 8_B});
-    parameters.add("bucket", bucket_,
+    replicated.add("bucket", bucket_,
                    "Gradients that are reduced together; by default, those of a million parameters "
                    "for each replica, and at least 40 million",
                    {1_KiB, kLargestExchange});
-    parameters.add("skew", skew_, "Zipf exponent of the tokens that experts draw; by default, even",
-                   {0.0, 10.0});
+    parameters.idle_if("expert_parallel is 1", [this] { return plan_.expert == 1; })
+        .add("skew", skew_, "Zipf exponent of the tokens that experts draw; by default, even",
+             {0.0, 10.0});
   }
 
   bool tensor_groups_use_network() const {
@@ -122,10 +125,13 @@ class Training final : public ScriptedJob {
     plan_.sequence_parallel = sequence_parallel_.value_or(plan_.expert > 1);
     plan_.sequence = sequence_.value_or(plan_.model.context);
     plan_.micro_batches = micro_batches_.value_or(plan_.pipeline);
+    if (plan_.data == 1) {
+      plan_.zero = 0;
+      bucket_.reset();
+    }
     // As Megatron-LM has it, so that a ring's messages stay large.
     plan_.bucket = bucket_.value_or(plan_.gradient_size * 1'000'000 * std::max(plan_.data, 40));
     check_degrees();
-    check_effects();
     check_limits();
     plan_.expert_loads = expert_loads(random);
     return training_script(plan_, site());
@@ -152,13 +158,6 @@ class Training final : public ScriptedJob {
                         counted(plan_.data, "data-parallel replica")));
     require(plan_.sequence_parallel || plan_.expert == 1 || plan_.tensor == 1, "sequence_parallel",
             "must be true where both experts and tensors are split");
-  }
-
-  void check_effects() const {
-    require(skew_.value_or(0) == 0 || plan_.expert > 1, "skew",
-            "has no effect without expert_parallel; remove it");
-    require((plan_.zero == 0 && !bucket_) || plan_.data > 1, bucket_ ? "bucket" : "zero",
-            "has no effect with one data-parallel replica; remove it");
   }
 
   void check_limits() const {

@@ -63,9 +63,9 @@ void TransformerSettings::declare(const Parameters& parameters) {
   preset_ = parameters.choose_named("model", transformer_presets(), "custom",
                                     "A preset; custom needs `layers` and `hidden`");
   const Limits<int> width{1, 1 << 20};
-  parameters.choose("architecture", preset_.family,
-                    {{"gpt", Family::kGpt}, {"llama", Family::kLlama}},
-                    "llama has a gated MLP, no biases, and separate input and output tables");
+  const Parameters preset = parameters.following("job.model");
+  preset.choose("architecture", preset_.family, {{"gpt", Family::kGpt}, {"llama", Family::kLlama}},
+                "llama has a gated MLP, no biases, and separate input and output tables");
   parameters.add("layers", layers_, "Transformer layers; by default the preset's", {1, 10'000});
   parameters.add("hidden", hidden_, "The model's width; by default the preset's", width);
   parameters.add("ffn_hidden", ffn_hidden_,
@@ -74,11 +74,11 @@ void TransformerSettings::declare(const Parameters& parameters) {
                  width);
   parameters.add("kv_heads", kv_heads_, "Key and value heads; by default the preset's, or all",
                  width);
-  parameters.add("vocabulary", preset_.vocabulary, "With 0 there is no embedding and no head",
-                 {0, 1 << 24});
-  parameters.add("experts", preset_.experts, "MLPs in a layer", {1, 1 << 16});
-  parameters.add("experts_per_token", preset_.experts_per_token, "That each token goes to",
-                 {1, 1 << 16});
+  preset.add("vocabulary", preset_.vocabulary, "With 0 there is no embedding and no head",
+             {0, 1 << 24});
+  preset.add("experts", preset_.experts, "MLPs in a layer", {1, 1 << 16});
+  preset.add("experts_per_token", preset_.experts_per_token, "That each token goes to",
+             {1, 1 << 16});
   parameters.add("value_size", preset_.value_size, "Of a weight, an activation or a cached value",
                  {1_B, 8_B});
 }

@@ -1,0 +1,13 @@
+// For Parameters::idle_if: what the jobs and the transport may turn out not to use.
+#pragma once
+
+#include "topologies/idle_reasons.hpp"
+
+namespace fabricsim::idle {
+
+inline constexpr std::string_view kNoCollective = "no job runs a collective";
+inline constexpr std::string_view kNoChannels = "no job runs a pipelined ring or tree";
+inline constexpr std::string_view kOneClass = "all jobs are in one class";
+inline constexpr std::string_view kMarksIgnored = "the congestion control ignores marks";
+
+}  // namespace fabricsim::idle
