@@ -68,6 +68,7 @@ class CongestionScheme {
     bool echoes = false;       // Feedback::marked
     bool round_trips = false;  // Feedback::round_trip
     bool hops = false;         // Feedback::hops, and so one path
+    bool repaces = false;      // a rate set by an ACK also moves the next packet's time
     Bytes extra_header;        // on data and ACKs
     int ack_every = 64;
     Time cnp_interval;

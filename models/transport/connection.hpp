@@ -25,6 +25,7 @@ struct Connection {
     std::uint8_t traffic_class = 0;
     std::uint32_t retries = 0;
     bool scheduled = false;  // among the NIC's ready or paced connections
+    bool is_paced = false;   // among the paced, at next_send; its other entries there are stale
     bool timer_queued = false;
     bool was_throttled = false;
     Sender sender;
@@ -33,6 +34,8 @@ struct Connection {
     RoundTripEstimate round_trip;  // where the timers follow it
     Rate lowest_rate;
     Bytes fixed_window;  // if the transport has one
+    Time last_start;     // these two are kept only for repacing
+    Bytes last_wire_bytes;
     Time throttled;
     Time timed_out;
     std::int64_t cnps = 0;

@@ -115,7 +115,12 @@ Bytes Nic::send_from(TrafficClass& traffic, Time start, PacketOutbox& outbox) {
     traffic.replies.pop();
     return frame;
   }
-  while (traffic.paced.next_time() <= start) traffic.ready.push(traffic.paced.pop());
+  for (Time due; (due = traffic.paced.next_time()) <= start;) {
+    const ConnectionId id = traffic.paced.pop();
+    SendingEnd& end = context_->connections[id].sending;
+    if (due == end.next_send && std::exchange(end.is_paced, false)) traffic.ready.push(id);
+  }
+  if (traffic.ready.empty()) return 0_B;
   const ConnectionId id = traffic.ready.front();
   traffic.ready.pop();
   if (!traffic.ready.empty()) context_->connections[traffic.ready.front()].sending.prefetch();
@@ -150,6 +155,10 @@ Bytes Nic::send_from(TrafficClass& traffic, Time start, PacketOutbox& outbox) {
   if (end.allowance.rate < line_rate_) {
     end.next_send = start + (8_s).scaled(wire_bytes.real() / end.allowance.rate.real());
   }
+  if (transport.needs.repaces) {
+    end.last_start = start;
+    end.last_wire_bytes = wire_bytes;
+  }
   schedule(id, end, start);
   return frame;
 }
@@ -172,6 +181,12 @@ Time Nic::timeout(const SendingEnd& end) const {
 void Nic::queue_check(ConnectionId id, SendingEnd& end) {
   end.timer_queued = end.retries == 0;
   timers_.push(end.deadline, id);
+}
+
+void Nic::repace(ConnectionId id, SendingEnd& end, Time now) {
+  const Time gap = (8_s).scaled(end.last_wire_bytes.real() / end.allowance.rate.real());
+  end.next_send = std::max(now, end.last_start + gap);
+  if (end.is_paced) classes_[end.traffic_class].paced.push(end.next_send, id);
 }
 
 // Restarting only moves the deadline. The queued check finds that it has moved, and follows it.

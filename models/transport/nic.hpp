@@ -114,6 +114,7 @@ class Nic {
   void send_reply(Time now, PacketOutbox& outbox, Write write);
   void schedule(ConnectionId id, SendingEnd& end, Time now);
   void allow(ConnectionId id, SendingEnd& end, Allowance allowance);
+  void repace(ConnectionId id, SendingEnd& end, Time now);
   void note_throttled(ConnectionId id, SendingEnd& end, Time idle);
   Time timeout(const SendingEnd& end) const;
   void queue_check(ConnectionId id, SendingEnd& end);
@@ -169,6 +170,7 @@ inline void Nic::schedule(ConnectionId id, SendingEnd& end, Time now) {
   if (end.next_send <= port_free()) {
     traffic.ready.push(id);
   } else {
+    end.is_paced = true;
     traffic.paced.push(end.next_send, id);
   }
 }

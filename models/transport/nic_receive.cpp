@@ -154,6 +154,7 @@ void Nic::hear_feedback(const Packet& ack, SendingEnd& end, Bytes covered, const
     feedback.hops = trailer->hops;
   }
   allow(ack.connection, end, end.control->acknowledged(feedback));
+  if (transport.needs.repaces) repace(ack.connection, end, ack.time);
 }
 
 void Nic::receive_flow_control(const Packet& frame) {

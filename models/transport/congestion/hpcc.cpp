@@ -130,7 +130,11 @@ class Hpcc : public CongestionScheme {
 
   // The telemetry header has a count of 2 bytes, and 8 for each of five hops.
   Needs needs() const override {
-    return {.acks = true, .hops = true, .extra_header = 42_B, .ack_every = kPacketsPerAck};
+    return {.acks = true,
+            .hops = true,
+            .repaces = true,
+            .extra_header = 42_B,
+            .ack_every = kPacketsPerAck};
   }
 
   std::unique_ptr<CongestionControl> open(const PathFacts& path) const override {
