@@ -12,16 +12,17 @@ namespace fabricsim {
 class ImportCommand final : public Command {
  public:
   Usage usage() override {
-    return {.operands = {{"simulator", &simulator_, "SIMULATOR", "ns3, for HPCC and SimAI"},
-                         {"config", &request_.config, "CONFIG", "Its configuration file"}},
-            .options = {{"topology", &request_.topology, "FILE",
-                         "The topology, in place of the config's; a SimAI config names none"},
-                        {"flows", &request_.flows, "FILE", "The flows, in place of the config's"}},
-            .details =
-                "Prints the experiment, with absolute paths. Each key that has no effect here is "
-                "reported on\nstandard error.",
-            .examples = {"ns3 mix/config.txt > experiment.toml",
-                         "ns3 SimAI.conf --topology Spectrum-X_128g_8gps_100Gbps_A100"}};
+    return {
+        .operands = {{"simulator", &simulator_, "SIMULATOR", "ns3, for HPCC's model and its forks"},
+                     {"config", &request_.config, "CONFIG", "Its configuration file"}},
+        .options = {{"topology", &request_.topology, "FILE",
+                     "The topology, in place of the config's; a SimAI config names none"},
+                    {"flows", &request_.flows, "FILE", "The flows, in place of the config's"}},
+        .details =
+            "Prints the experiment, with absolute paths. Each key that has no effect here is "
+            "reported on\nstandard error.",
+        .examples = {"ns3 mix/config.txt > experiment.toml",
+                     "ns3 SimAI.conf --topology Spectrum-X_128g_8gps_100Gbps_A100"}};
   }
 
   Exit execute(const Catalog& catalog) override {

@@ -51,6 +51,7 @@ class Ns3Translation {
         settings_(request.config) {}
 
   Imported run() {
+    check_dialect();
     read_topology();
     set_time_limit();
     set_buffers();
@@ -110,19 +111,36 @@ class Ns3Translation {
                                     config_.text(key), option));
   }
 
+  void check_dialect() {
+    if (config_.has("KMIN") && !config_.has("KMIN_MAP")) {
+      throw config_.error(
+          "KMIN",
+          "this is a config of ns3-rdma, whose DCQCN, buffers and flows differ from "
+          "those of HPCC's model; to run it as that model, give KMIN_MAP, KMAX_MAP "
+          "and PMAX_MAP");
+    }
+    if (config_.flag("LB_MODE")) {
+      throw config_.error("LB_MODE",
+                          "of ConWeave's load balancers only 0, ECMP, is here; set 0, and then "
+                          "choose the experiment's routing.load_balancing");
+    }
+    if (config_.has("RANDOM_SEED")) carry_integer("seed", "RANDOM_SEED");
+  }
+
   void read_topology() {
     const std::string path = input_file("TOPOLOGY_FILE", request_->topology, "--topology");
-    is_simai_ = is_simai_topology(path);
     set_word("topology.kind", "file");
     set_word("topology.path", path);
-    set_word("topology.format", is_simai_ ? "simai" : "hpcc");
+    set_word("topology.format", is_simai_topology(path) ? "simai" : "hpcc");
     if (config_.real("ERROR_RATE_PER_LINK") > 0) carry_real("topology.loss", "ERROR_RATE_PER_LINK");
     bare_.emplace(settings_, *catalog_);
   }
 
   void set_time_limit() {
-    const std::string key = "SIMULATOR_STOP_TIME";
-    const double seconds = config_.real(key);
+    // ConWeave's fork runs on for 10 s after its last flow may start.
+    const bool runs_on = config_.has("FLOWGEN_STOP_TIME");
+    const std::string key = runs_on ? "FLOWGEN_STOP_TIME" : "SIMULATOR_STOP_TIME";
+    const double seconds = config_.real(key) + (runs_on ? 10 : 0);
     if (seconds < in_seconds(kNever) / 2) set("time_limit", (1_s).scaled(seconds), key);
   }
 
@@ -132,6 +150,8 @@ class Ns3Translation {
   }
 
   Bytes buffer() { return scaled_size("BUFFER_SIZE", 1_MiB, config_.real("BUFFER_SIZE")); }
+
+  bool pauses() { return config_.flag("ENABLE_PFC") && config_.real("PAUSE_TIME") > 0; }
 
   void set_buffers() {
     ByRate<Bytes> headroom;
@@ -143,7 +163,7 @@ class Ns3Translation {
     set("switch.buffer", buffer(), "BUFFER_SIZE");
     set("switch.reserve", 4096_B);
     set("switch.alpha", alpha);
-    if (config_.real("PAUSE_TIME") == 0) {
+    if (!pauses()) {
       set("pfc.enabled", false);
       return;
     }
@@ -257,14 +277,15 @@ class Ns3Translation {
   }
 
   void set_window() {
-    if (!config_.flag("HAS_WIN")) return;
+    if (!config_.flag("HAS_WIN") && !config_.flag("ENABLE_IRN")) return;  // IRN has one of its own
     if (config_.flag("GLOBAL_T")) {
       set("transport.window", ns3_window(bare_->fabric(), bare_->routes(), payload()).bdp);
     } else {
       set_word("transport.window", "bdp");
       set_word("transport.window_path", "own");
     }
-    carry("transport.window_follows_rate", "VAR_WIN", &Ns3Config::flag);
+    if (config_.flag("HAS_WIN"))
+      carry("transport.window_follows_rate", "VAR_WIN", &Ns3Config::flag);
   }
 
   std::string link_down_end(std::size_t index) {
@@ -284,7 +305,11 @@ class Ns3Translation {
       set("fault.0.start", 2_s + down_after, "LINK_DOWN");
       set("fault.0.reroute_delay", Time());
     }
-    if (down_after == Time() && config_.real("PAUSE_TIME") > 0 &&
+    if (config_.flag("ENABLE_IRN")) {
+      set_word("transport.loss_recovery", "selective_repeat");
+      return;
+    }
+    if (down_after == Time() && pauses() &&
         std::ranges::max(bare_->fabric().ports, {}, &Port::loss).loss == 0) {
       return;
     }
@@ -294,13 +319,16 @@ class Ns3Translation {
     set("transport.timeout", std::clamp(transmission_time(buffer(), slowest), 1_ms, 1_s));
   }
 
-  // SimAI's traffic comes from a workload, and its flow file is a placeholder.
+  // In SimAI and ASTRA-sim traffic comes from a workload, and the flow file is a placeholder.
   bool flow_file_is_placeholder() {
-    if (!is_simai_ || !request_->flows.empty()) return false;
+    if (!request_->flows.empty()) return false;
     if (!config_.has("FLOW_FILE")) return true;
     const std::optional<std::string> path = config_.find_file("FLOW_FILE");
     if (path && TextFile(*path).next_word().value_or("0") != "0") return false;
-    config_.disregard("FLOW_FILE", "the file is absent or lists no flows");
+    config_.disregard("FLOW_FILE", path
+                                       ? "it lists no flows"
+                                       : fmt::format("there is no file '{}'; --flows names another",
+                                                     config_.text("FLOW_FILE")));
     return true;
   }
 
@@ -325,8 +353,7 @@ class Ns3Translation {
   const Catalog* catalog_;
   Ns3Config config_;
   Settings settings_;
-  Settings printed_;  // the same, in the order to print
-  bool is_simai_ = false;
+  Settings printed_;           // the same, in the order to print
   std::optional<Setup> bare_;  // of the topology alone
 };
 

@@ -39,6 +39,7 @@ constexpr Ns3Key kNs3Keys[] = {
     {"BUFFER_SIZE", "16"},
     {"PAUSE_TIME", "5"},
     {"ENABLE_QCN", "1"},
+    {"KMIN", "", "KMIN_MAP gives the thresholds"},
     {"KMIN_MAP", "", kNoMarks, kCountedPairs},
     {"KMAX_MAP", "", kNoMarks, kCountedPairs},
     {"PMAX_MAP", "", kNoMarks, kCountedPairs},
@@ -89,6 +90,12 @@ constexpr Ns3Key kNs3Keys[] = {
     {"QP_MON_INTERVAL", "", kOutput},
     {"MON_START", "", kOutput},
     {"MON_END", "", kOutput},
+    // ConWeave's fork adds these.
+    {"ENABLE_PFC", "1"},
+    {"ENABLE_IRN", "0"},
+    {"LB_MODE", "0"},
+    {"RANDOM_SEED"},
+    {"FLOWGEN_STOP_TIME"},
 };
 
 const Ns3Key* ns3_key(std::string_view name) {

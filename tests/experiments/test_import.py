@@ -148,7 +148,8 @@ def test_a_simai_config_takes_its_topology_from_the_command_line(fabricsim, conf
         ("EWMA_GAIN 16", "out of range"),
         ("BUFFER_SIZE 0", "switch.buffer"),
         ("RATE_AI fast", "RATE_AI"),
-        ("FLOW_FILE absent.txt", "cannot find"),
+        ("TOPOLOGY_FILE absent.txt", "cannot find"),
+        ("LB_MODE 9", "ConWeave"),
         ("LINK_DOWN 5 3 99", "no node 99"),
         ("# CC_MODE 3", "even in a comment"),
     ],
@@ -157,6 +158,43 @@ def test_a_bad_line_is_named(fabricsim, config, line, cause):
     message = fabricsim.refusal("import", "ns3", config(line + "\n"))
     assert "config.txt:14: " in message
     assert cause in message
+
+
+def test_an_hpcc_incast_of_16_takes_that_models_times(fabricsim, config):
+    path = config(
+        "CC_MODE 3\nHAS_WIN 1\nVAR_WIN 1\nMI_THRESH 0\nRATE_AI 40Mb/s\nMIN_RATE 1000Mb/s\n",
+        "16\n" + "".join(f"{host} 0 3 100 4000000 2.0\n" for host in range(1, 17)),
+    )
+    links = "".join(f"{host} 17 100Gbps 1000ns 0\n" for host in range(17))
+    fabricsim.write("mix/topology.txt", "18 1 17\n17\n" + links)
+    with simulated(fabricsim, path) as file:
+        times = file["flows/fct_us"][:]
+    assert (times.mean(), times.max()) == pytest.approx((5299.5, 5916.4), rel=0.1)
+
+
+def test_conweave_s_keys_carry_over(fabricsim, config):
+    more = "ENABLE_PFC 0\nENABLE_IRN 1\nLB_MODE 0\nRANDOM_SEED 5\nFLOWGEN_STOP_TIME 4\n"
+    experiment, _ = imported(fabricsim, config(more))
+    assert experiment["pfc"] == {"enabled": False}
+    assert experiment["transport"]["loss_recovery"] == "selective_repeat"
+    assert experiment["transport"]["window"] == "102500B"
+    assert (experiment["seed"], experiment["time_limit"]) == (5, "14s")
+    assert fabricsim.json("run", "elsewhere/imported.toml")["flows"]["finished"] == 1
+
+
+@pytest.mark.parametrize(
+    ("more", "note"), [("FLOW_FILE absent.txt\n", "no file 'absent.txt'"), ("", "lists no flows")]
+)
+def test_a_config_without_flows_makes_an_experiment_without_a_job(fabricsim, config, more, note):
+    experiment, notes = imported(fabricsim, config(more, flows="0\n"))
+    assert "job" not in experiment
+    assert note in notes and "add a [[job]]" in notes
+
+
+def test_a_config_of_ns3_rdma_is_named(fabricsim, config):
+    text = CONFIG.partition("KMIN_MAP")[0] + "KMIN 20\nKMAX 300\nPMAX 0.5\n"
+    message = fabricsim.refusal("import", "ns3", config(text=text))
+    assert "config.txt:11: KMIN: this is a config of ns3-rdma" in message
 
 
 def test_results_agree_with_that_models(fabricsim, shared):
