@@ -30,7 +30,7 @@ fabricsim_folder(experiments/findings experiments/results)
 fabricsim_folder(experiments/run experiments/findings)
 fabricsim_folder(experiments/sweep experiments/run)
 fabricsim_folder(experiments/compare experiments/run)
-fabricsim_folder(experiments/traffic experiments/results)
+fabricsim_folder(experiments/traffic experiments/findings)
 fabricsim_folder(experiments/import experiments/run)
 fabricsim_folder(experiments/cli
   experiments/sweep experiments/compare experiments/traffic experiments/import)

@@ -1,6 +1,7 @@
 """The conventions that all of fabricsim's HDF5 files share (docs/results.md)."""
 
 import os
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +17,27 @@ LOADERS = {"run": "load", "sweep": "load_sweep", "compare": "load_comparison"}
 
 class FormatError(ValueError):
     """A file that is damaged, is not fabricsim's, or is too new."""
+
+
+def replace_text(path: PathLike, text: str, mark: str) -> None:
+    """Writes a whole file or nothing, and only over one that has `mark` near its start."""
+    path = Path(path).resolve()
+    if path.exists() and path.stat().st_size > 0:
+        with path.open("rb") as earlier:
+            if mark.encode() not in earlier.read(4096):
+                raise ValueError(
+                    f"cannot write {path}: it is not an earlier output of this kind; "
+                    "remove it, or choose another path"
+                )
+    temporary = path.with_name(f"{path.name}.{secrets.token_hex(4)}.part")
+    try:
+        with temporary.open("w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
 
 
 def result_file(path: PathLike) -> Path:

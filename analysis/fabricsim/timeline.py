@@ -1,13 +1,12 @@
 """What each rank did when, as a frame and as a Chrome trace."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fabricsim.files import PathLike
+from fabricsim.files import PathLike, replace_text
 from fabricsim.runs import Run
 
 
@@ -79,7 +78,8 @@ def chrome_trace(run: Run, path: PathLike) -> None:
         for span in spans.itertuples()
     ]
     trace = {"displayTimeUnit": "ns", "traceEvents": events}
-    Path(path).write_text(json.dumps(trace, separators=(",", ":")))
+    text = json.dumps(trace, separators=(",", ":"))
+    replace_text(path, text, '{"displayTimeUnit":"ns","traceEvents":[{')
 
 
 def _name(kind: str, process: int, thread: int, name: str) -> dict[str, Any]:

@@ -112,9 +112,11 @@ class CompareCommand final : public Command {
     }
     std::cout << (arguments_.json ? comparison_json(comparison) : comparison_text(comparison));
     const Exit status = exit_status(comparison);
-    for (const OutputFile& file : files) {
-      save(status == Exit::kInterrupted ? file.sparing_earlier("interrupted") : file, config,
-           comparison);
+    const char* const unfinished = status == Exit::kInterrupted ? "interrupted" : "failed";
+    for (const OutputFile& asked : files) {
+      const OutputFile file = status == Exit::kDone ? asked : asked.sparing_earlier(unfinished);
+      save(file, config, comparison);
+      if (file.path() != asked.path()) std::cerr << "note: the rows are in " << file.path() << '\n';
     }
     return status;
   }
@@ -130,8 +132,10 @@ class CompareCommand final : public Command {
       if (!is_csv(path) && !path.ends_with(".h5") && !path.ends_with(".hdf5")) {
         throw InputError(fmt::format("--output {}: end the name with .csv or .h5", path));
       }
-      files.emplace_back(path, inputs);
-      is_csv(path) ? files.back().check_takes_text() : check_replaceable(files.back(), "compare");
+      const OutputFile& file = files.emplace_back(path, inputs);
+      is_csv(path) ? file.check_replaceable(
+                         file.head().starts_with("size_bytes,algorithm,requested,"), "compare")
+                   : check_replaceable(file, "compare");
     }
     return files;
   }

@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <ctime>
 
+#include <unistd.h>
+
 #include "experiments/cli/command.hpp"
 
 namespace fabricsim {
@@ -17,9 +19,15 @@ std::atomic<std::time_t> first_signal = 0;
 // `timeout` and job schedulers deliver one request twice, to the process and to its group.
 constexpr std::time_t kEchoSeconds = 2;
 
+// To save the results, and within the 30 s that Slurm and Kubernetes wait before they kill.
+constexpr unsigned kGraceSeconds = 20;
+
 void on_signal(int /*signal*/) {
   const std::time_t now = std::time(nullptr);
-  if (first_signal == 0) first_signal = now;
+  if (first_signal == 0) {
+    first_signal = now;
+    alarm(kGraceSeconds);
+  }
   if (listeners == 0 || now - first_signal > kEchoSeconds) {
     std::_Exit(static_cast<int>(Exit::kInterrupted));
   }
@@ -30,6 +38,7 @@ void on_signal(int /*signal*/) {
 void handle_signals() {
   std::signal(SIGINT, on_signal);
   std::signal(SIGTERM, on_signal);
+  std::signal(SIGALRM, on_signal);
 }
 
 Interruption::Interruption() { ++listeners; }

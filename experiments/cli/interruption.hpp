@@ -7,7 +7,7 @@ namespace fabricsim {
 void handle_signals();
 
 // While one of these lives a signal is only noted, so that results can be saved. Another, two
-// seconds or more later, still ends the program.
+// seconds or more later, still ends the program, and so do twenty seconds without one.
 class Interruption {
  public:
   Interruption();

@@ -43,28 +43,23 @@ class RunCommand final : public Command {
     experiment.require_jobs();
     std::optional<OutputFile> file;
     if (!no_output_) file = output_file(experiment.config());
-    if (!output_.empty()) check_replaceable(*file, "run");
+    if (file) check_replaceable(*file, "run");
 
-    const Interruption interruption;
+    std::optional<Interruption> interruption;
     const Result result = simulate(experiment, interruption);
-    const bool interrupted = result.outcome.status == Status::kInterrupted;
-    if (file && interrupted) file = file->sparing_earlier("interrupted");
-    if (file) write_run_file(*file, experiment, result);
-
-    const std::string output = file ? file->path() : "";
-    if (arguments_.json) {
-      std::cout << summary_json(experiment.fabric(), result, output);
-    } else {
-      const std::chrono::duration<double> took = std::chrono::steady_clock::now() - started;
-      std::cout << summary_text(experiment.fabric(), result)
-                << fmt::format("\nTook {:.2f} s on {}. Fingerprint {}.\n", took.count(),
-                               counted(result.outcome.threads, "thread"), result.fingerprint)
-                << (file ? fmt::format("Results are in {}\n", output) : "");
+    try {
+      if (file) save(*file, experiment, result);
+    } catch (const std::exception&) {
+      print(experiment, result, "", started);
+      throw;
     }
-    if (result.completed()) return Exit::kDone;
-    std::cerr << fmt::format("fabricsim: the workload did not finish: {}\n",
-                             to_text(result.outcome.status));
-    return interrupted ? Exit::kInterrupted : Exit::kUnfinished;
+    print(experiment, result, file ? file->path() : "", started);
+    if (!result.completed()) {
+      std::cerr << fmt::format("fabricsim: the workload did not finish: {}\n",
+                               to_text(result.outcome.status));
+    }
+    if (result.interrupted) return Exit::kInterrupted;
+    return result.completed() ? Exit::kDone : Exit::kUnfinished;
   }
 
  private:
@@ -74,14 +69,39 @@ class RunCommand final : public Command {
     return OutputFile(default_output(path_, config.digest()) + ".h5");
   }
 
-  Result simulate(const Experiment& experiment, const Interruption& interruption) const {
+  // Until the first report of progress there is nothing to save, so a signal ends the program.
+  Result simulate(const Experiment& experiment, std::optional<Interruption>& interruption) const {
     ProgressBar bar;
     const auto keep_going = [&](const Progress& progress) {
+      if (!interruption) interruption.emplace();
       bar.show(progress.acknowledged / std::max(experiment.traffic().payload, 1_B),
                readable(progress.now) + " simulated");
-      return !interruption.requested();
+      return !interruption->requested();
     };
     return experiment.run({.threads = threads_, .keep_going = keep_going});
+  }
+
+  // An unfinished run spares a finished one, and an interrupted run spares any.
+  static void save(OutputFile& file, const Experiment& experiment, const Result& result) {
+    const Status status = result.outcome.status;
+    if (status == Status::kInterrupted ||
+        (!result.completed() && earlier_attribute(file, "status") == to_text(Status::kCompleted))) {
+      file = file.sparing_earlier(to_text(status));
+    }
+    write_run_file(file, experiment, result);
+  }
+
+  void print(const Experiment& experiment, const Result& result, const std::string& output,
+             std::chrono::steady_clock::time_point started) const {
+    if (arguments_.json) {
+      std::cout << summary_json(experiment.fabric(), result, output);
+      return;
+    }
+    const std::chrono::duration<double> took = std::chrono::steady_clock::now() - started;
+    std::cout << summary_text(experiment.fabric(), result)
+              << fmt::format("\nTook {:.2f} s on {}. Fingerprint {}.\n", took.count(),
+                             counted(result.outcome.threads, "thread"), result.fingerprint)
+              << (output.empty() ? "" : fmt::format("Results are in {}\n", output));
   }
 
   ExperimentArguments arguments_;

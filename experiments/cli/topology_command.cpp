@@ -1,3 +1,4 @@
+#include <filesystem>
 #include <iostream>
 
 #include "experiments/cli/command.hpp"
@@ -31,7 +32,10 @@ class TopologyCommand final : public Command {
     if (paths_.size() > 1 && !(graphml_.empty() && dot_.empty())) {
       throw InputError("--graphml and --dot write one fabric; name one experiment");
     }
-    if (!dot_.empty() && dot_ == graphml_) {
+    const auto place = [](const std::string& name) {
+      return std::filesystem::weakly_canonical(std::filesystem::absolute(name));
+    };
+    if (!dot_.empty() && !graphml_.empty() && place(dot_) == place(graphml_)) {
       throw InputError("--graphml and --dot name the same file; give each its own");
     }
     std::vector<FabricReport> reports;
@@ -51,6 +55,13 @@ class TopologyCommand final : public Command {
     };
     const std::optional<OutputFile> graphml = output(graphml_);
     const std::optional<OutputFile> dot = output(dot_);
+    if (graphml) {
+      const bool is_ours = graphml->head().find(R"(parse.order="nodesfirst")") != std::string::npos;
+      graphml->check_replaceable(is_ours, "topology --graphml");
+    }
+    if (dot)
+      dot->check_replaceable(dot->head().starts_with("graph fabric {\n  rankdir"),
+                             "topology --dot");
 
     const Graph graph = config.fabric.build_graph();
     for (const std::string& note : graph.notes) std::cerr << "note: " << note << '\n';

@@ -34,10 +34,15 @@ class TrafficCommand final : public Command {
     note_unread(setup.config().settings, "fault.", "the figures are of the sound fabric");
     warn_of(setup.notes());
     warn_of(idle_settings(setup.config(), setup.fabric(), nullptr));
+    std::optional<OutputFile> file;
+    if (!output_.empty()) {
+      file.emplace(output_, setup.config().input_files());
+      file->check_replaceable(is_matrix_csv(file->head()), "traffic");
+    }
     const TrafficReport report(setup, catalog, target);
-    if (!output_.empty())
-      OutputFile(output_, setup.config().input_files()).write_text(matrix_csv(report));
-    std::cout << (arguments_.json ? traffic_json(report) : traffic_text(report));
+    const std::string text = arguments_.json ? traffic_json(report) : traffic_text(report);
+    if (file) file->write_text(matrix_csv(report));
+    std::cout << text;
     return Exit::kDone;
   }
 

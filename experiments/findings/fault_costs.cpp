@@ -45,17 +45,17 @@ Finding fault_finding(const RunWithout& without, const Result& result) {
 
 }  // namespace
 
-std::vector<RunWithout> run_without_faults(const Setup& setup, const Rerun& rerun,
-                                           Outcome& with_all) {
+std::vector<RunWithout> run_without_faults(const Setup& setup, const Rerun& rerun) {
   ClusterSettings settings = setup.config().cluster;
   if (!settings.recording.fault_costs) return {};
   settings.recording = {.samples = 0, .events = 0};
   std::vector<RunWithout> runs;
+  bool interrupted = false;
   const auto run_without = [&](std::string fault, const Fabric& fabric) {
-    if (with_all.status == Status::kInterrupted) return;
+    if (interrupted) return;
     Outcome outcome = rerun(fabric, settings);
-    if (outcome.status == Status::kInterrupted) with_all.status = outcome.status;
-    runs.push_back({std::move(fault), outcome.status, std::move(outcome.jobs)});
+    interrupted = outcome.status == Status::kInterrupted;
+    if (!interrupted) runs.push_back({std::move(fault), outcome.status, std::move(outcome.jobs)});
   };
 
   const Fabric& fabric = setup.fabric();
@@ -75,7 +75,6 @@ std::vector<RunWithout> run_without_faults(const Setup& setup, const Rerun& reru
       run_without(fault->description(), fabric);
     }
   }
-  if (with_all.status == Status::kInterrupted) runs.clear();
   return runs;
 }
 

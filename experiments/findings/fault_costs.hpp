@@ -18,9 +18,8 @@ struct RunWithout {
 
 using Rerun = std::function<Outcome(const Fabric&, const ClusterSettings&)>;
 
-// If one of these runs is interrupted there are none, and `with_all` counts as interrupted too.
-std::vector<RunWithout> run_without_faults(const Setup& setup, const Rerun& rerun,
-                                           Outcome& with_all);
+// After one that is interrupted, there are only those before it.
+std::vector<RunWithout> run_without_faults(const Setup& setup, const Rerun& rerun);
 
 // Adds a finding for each.
 void add_fault_costs(const std::vector<RunWithout>& runs, Result& result);

@@ -9,22 +9,6 @@
 namespace fabricsim {
 namespace {
 
-// A flow takes about a kilobyte.
-constexpr std::int64_t kMostFlows = 1 << 25;
-
-void check_flow_count(std::span<const PlacedJob* const> jobs) {
-  std::int64_t flows = 0;
-  for (std::size_t index = 0; index < jobs.size(); ++index) {
-    jobs[index]->for_each_flow([&](const FlowDemand&) {
-      if (++flows <= kMostFlows) return;
-      throw SettingError(fmt::format("job.{}.kind", index),
-                         fmt::format("a run holds at most {} flows; use fewer ranks, or "
-                                     "'fabricsim compare --analytic-only'",
-                                     kMostFlows));
-    });
-  }
-}
-
 void check_reachable(const Setup& setup, std::size_t job, HostPair pair) {
   const Routes& routes = setup.routes();
   const auto [source, destination] = pair;
@@ -37,6 +21,22 @@ void check_reachable(const Setup& setup, std::size_t job, HostPair pair) {
 }
 
 }  // namespace
+
+// A flow takes about a kilobyte.
+constexpr std::int64_t kMostFlows = 1 << 25;
+
+void check_flow_count(std::span<const PlacedJob* const> jobs) {
+  std::int64_t flows = 0;
+  for (std::size_t index = 0; index < jobs.size(); ++index) {
+    jobs[index]->for_each_flow([&](const FlowDemand&) {
+      if (++flows <= kMostFlows) return;
+      throw SettingError(fmt::format("job.{}.kind", index),
+                         fmt::format("jobs may have at most {} flows; use fewer ranks, or "
+                                     "'fabricsim compare --analytic-only'",
+                                     kMostFlows));
+    });
+  }
+}
 
 TrafficSurvey survey_traffic(const Setup& setup) {
   const Fabric& fabric = setup.fabric();

@@ -21,4 +21,7 @@ struct TrafficSurvey {
 // Throws a SettingError if there are too many flows, or one has no path.
 TrafficSurvey survey_traffic(const Setup& setup);
 
+// Throws a SettingError, without storing any, if there are more flows than memory is sure to hold.
+void check_flow_count(std::span<const PlacedJob* const> jobs);
+
 }  // namespace fabricsim

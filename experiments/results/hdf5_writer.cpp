@@ -3,15 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <exception>
 #include <map>
 #include <memory>
 #include <system_error>
 
 #include <H5Cpp.h>
-#include <fmt/core.h>
 
 #include "experiments/version.hpp"
-#include "sim/errors.hpp"
 
 namespace fabricsim {
 namespace {
@@ -31,6 +30,13 @@ H5::StrType text_type(std::size_t width) {
 
 H5::DataSpace rows_of(hsize_t rows) { return {1, &rows}; }
 
+// Some clusters' file systems cannot lock, and a reader's lock must not hide what a file is.
+H5::FileAccPropList unlocked() {
+  const H5::FileAccPropList access;
+  H5Pset_file_locking(access.getId(), false, true);
+  return access;
+}
+
 class File final : public Hdf5Writer {
  public:
   explicit File(const std::string& path) {
@@ -41,11 +47,14 @@ class File final : public Hdf5Writer {
     // Readers then list a table's columns in the order written.
     H5Pset_link_creation_order(group_creation_.getId(),
                                H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED);
-    // Nobody else knows the temporary name, and some clusters' file systems cannot lock.
-    const H5::FileAccPropList access;
-    H5Pset_file_locking(access.getId(), false, true);
+    const H5::FileAccPropList access = unlocked();
     H5Pset_sieve_buf_size(access.getId(), 0);  // so that a write fails at once, not in a destructor
     file_ = std::make_unique<H5::H5File>(path, H5F_ACC_TRUNC, creation, access);
+  }
+
+  // After a failure the library closes the file at exit, as H5File would print an error of its own.
+  ~File() {
+    if (std::uncaught_exceptions() > 0) H5Iinc_ref(file_->getId());
   }
 
   void attribute(const std::string& group, const std::string& name,
@@ -148,22 +157,24 @@ class File final : public Hdf5Writer {
 
 }  // namespace
 
-void check_replaceable(const OutputFile& file, const std::string& kind) {
-  if (!file.has_contents()) return;
+std::string earlier_attribute(const OutputFile& file, const std::string& name) {
+  if (!file.has_contents()) return "";
   H5::Exception::dontPrint();
-  // A damaged file, or one that a reader has locked, cannot say its kind.
-  std::string found = file.holds_hdf5() ? kind : "";
   try {
-    const H5::H5File earlier(file.path(), H5F_ACC_RDONLY);
-    found = "";
-    const H5::Attribute attribute = earlier.openAttribute("kind");
-    attribute.read(attribute.getStrType(), found);
-  } catch (const H5::Exception&) {  // NOLINT(bugprone-empty-catch): `found` says how far it got
+    const H5::H5File earlier(file.path(), H5F_ACC_RDONLY, {}, unlocked());
+    const H5::Attribute attribute = earlier.openAttribute(name);
+    std::string text;
+    attribute.read(attribute.getStrType(), text);
+    return text;
+  } catch (const H5::Exception&) {
+    return "";
   }
-  if (found == kind) return;
-  throw InputError(fmt::format(
-      "cannot write {}: it is not a result of 'fabricsim {}'; remove it, or choose another path",
-      file.path(), kind));
+}
+
+void check_replaceable(const OutputFile& file, const std::string& kind) {
+  file.check_replaceable(
+      earlier_attribute(file, "kind") == kind && earlier_attribute(file, "program") == "fabricsim",
+      kind);
 }
 
 void write_hdf5(const OutputFile& file, const std::string& kind,

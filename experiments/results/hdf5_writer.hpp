@@ -38,6 +38,9 @@ class Hdf5Writer {
   ~Hdf5Writer() = default;
 };
 
+// A text attribute of the root of what `file` holds now; empty if there is none.
+std::string earlier_attribute(const OutputFile& file, const std::string& name);
+
 // Throws an InputError if `file` holds something that the command `kind` did not write.
 void check_replaceable(const OutputFile& file, const std::string& kind);
 

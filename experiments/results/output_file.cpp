@@ -57,23 +57,34 @@ OutputFile::OutputFile(std::string path, const std::vector<std::string>& inputs)
 
 bool OutputFile::has_contents() const { return fs::exists(target_) && !fs::is_empty(target_); }
 
-bool OutputFile::holds_hdf5() const {
-  constexpr std::string_view kSignature = "\x89HDF";
-  std::string start(kSignature.size(), ' ');
-  std::ifstream(target_, std::ios::binary).read(start.data(), std::ssize(start));
-  return start == kSignature;
+std::string OutputFile::head() const {
+  std::string head(4096, ' ');
+  head.resize(
+      std::ifstream(target_, std::ios::binary).read(head.data(), std::ssize(head)).gcount());
+  return head;
+}
+
+void OutputFile::check_replaceable(bool is_such_a_result, std::string_view command) const {
+  if (is_such_a_result || !has_contents()) return;
+  throw InputError(fmt::format(
+      "cannot write {}: it is not a result of 'fabricsim {}'; remove it, or choose another path",
+      path_, command));
 }
 
 OutputFile OutputFile::sparing_earlier(std::string_view label) const {
   if (!has_contents()) return *this;
-  fs::path path = path_;
-  return OutputFile(path.replace_extension(std::string(label) + path.extension().string()));
+  for (int number = 1;; ++number) {
+    fs::path path = path_;
+    path.replace_extension(fmt::format(
+        "{}{}{}", label, number > 1 ? fmt::format(".{}", number) : "", path.extension().string()));
+    if (!fs::exists(path)) return OutputFile(path);
+  }
 }
 
 void OutputFile::replace(const std::function<void(const std::string&)>& fill) const {
   try {
     fill(temporary_);
-    if (fs::exists(target_)) flush_to_disk(temporary_);
+    flush_to_disk(temporary_);
     fs::rename(temporary_, target_);
   } catch (const std::exception& error) {
     std::error_code ignored;
@@ -82,14 +93,7 @@ void OutputFile::replace(const std::function<void(const std::string&)>& fill) co
   }
 }
 
-void OutputFile::check_takes_text() const {
-  if (!holds_hdf5()) return;
-  throw InputError(fmt::format(
-      "cannot write {}: it is an HDF5 file, and this output is text; choose another path", path_));
-}
-
 void OutputFile::write_text(std::string_view text) const {
-  check_takes_text();
   replace([&](const std::string& temporary) {
     std::ofstream stream(temporary, std::ios::binary);
     stream << text;

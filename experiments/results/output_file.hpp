@@ -17,16 +17,20 @@ class OutputFile {
   const std::string& path() const { return path_; }
 
   bool has_contents() const;
-  bool holds_hdf5() const;
 
-  // This file if nothing would be lost by writing it, or else NAME.label.EXTENSION beside it.
+  // Its first few kilobytes, by which an earlier output is known.
+  std::string head() const;
+
+  // Throws an InputError if it holds anything but an earlier result of `command`.
+  void check_replaceable(bool is_such_a_result, std::string_view command) const;
+
+  // This file if nothing would be lost by writing it, or else a new one beside it:
+  // NAME.label.EXTENSION, NAME.label.2.EXTENSION and so on.
   OutputFile sparing_earlier(std::string_view label) const;
 
   // Has `fill` write under a temporary name, then renames that.
   void replace(const std::function<void(const std::string& temporary)>& fill) const;
 
-  // Each throws an InputError rather than put text in the place of an HDF5 file.
-  void check_takes_text() const;
   void write_text(std::string_view text) const;
 
  private:

@@ -58,7 +58,8 @@ struct Result {
   std::optional<PortId> busiest_port;  // none if no packet left a server
   std::vector<Finding> findings;       // by severity; each job's causes by cost
   std::string fingerprint;
-  double cost_usd;  // of the fabric
+  double cost_usd;           // of the fabric
+  bool interrupted = false;  // in the run itself, or in one made to compare it with
 
   // `ends_alone` is by job, if each was also run alone.
   Result(const Setup& setup, Outcome simulated, std::span<const Time> ends_alone = {});

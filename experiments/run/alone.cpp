@@ -58,6 +58,7 @@ std::vector<Time> ends_alone(std::span<const PlacedJob* const> jobs,
     cast[index] = &idle[index];
     ends[index] = alone.jobs[index].end;
     if (alone.status == Status::kCompleted) continue;
+    if (alone.status == Status::kInterrupted) return {};
     together.status = alone.status;
     together.problems.push_back(fmt::format("Job {} did not finish when run alone.", index));
     together.problems.insert(together.problems.end(), alone.problems.begin(), alone.problems.end());

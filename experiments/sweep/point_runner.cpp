@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "experiments/config/resolved_config.hpp"
+#include "experiments/results/hdf5_writer.hpp"
 #include "experiments/results/run_file.hpp"
 #include "experiments/results/summary_json.hpp"
 #include "experiments/run/experiment.hpp"
@@ -68,10 +69,12 @@ Answer PointRunner::run(const Task& task, const std::function<bool()>& keep_goin
     }
     const Result result =
         experiment.run({.threads = 1, .keep_going = [&](const Progress&) { return keep_going(); }});
-    if (result.outcome.status == Status::kInterrupted) return {};
+    if (result.interrupted) return {};
     if (!task.trace.empty()) {
       const std::scoped_lock lock(hdf5_);
-      write_run_file(OutputFile(task.trace), experiment, result);
+      const OutputFile file(task.trace);
+      check_replaceable(file, "run");
+      write_run_file(file, experiment, result);
     }
     return {Answer::Kind::kSimulated, summary_json(experiment.fabric(), result, "")};
   } catch (const std::exception& error) {

@@ -13,6 +13,8 @@ namespace fabricsim {
 namespace {
 
 constexpr std::size_t kMostRowsDrawn = 32;
+constexpr std::size_t kMostRowsInJson = 1 << 22;  // each takes some 200 bytes of memory
+constexpr std::string_view kMatrixHeader = "src,dst,size\n";
 constexpr std::string_view kShades = "#+:.";  // each a tenth of the one before
 
 std::string bytes_text(double bytes) { return readable(Bytes::nearest(bytes)); }
@@ -74,6 +76,10 @@ std::string matrix_text(const JobTraffic& job) {
 }
 
 Json job_traffic_json(const JobTraffic& job, std::optional<Time> target) {
+  if (job.matrix.size() > kMostRowsInJson) {
+    throw InputError(fmt::format("--json lists at most {} pairs of a job, not {}; use -o instead",
+                                 kMostRowsInJson, job.matrix.size()));
+  }
   Json json{{"name", job.name},
             {"description", job.description},
             {"ranks", job.hosts.size()},
@@ -131,8 +137,13 @@ std::string traffic_json(const TrafficReport& report) {
   return json_text(json);
 }
 
+bool is_matrix_csv(std::string_view head) {
+  return head.starts_with(kMatrixHeader) &&
+         head.find_first_not_of("0123456789,\n", kMatrixHeader.size()) == std::string_view::npos;
+}
+
 std::string matrix_csv(const TrafficReport& report) {
-  std::string text = "src,dst,size\n";
+  std::string text(kMatrixHeader);
   for (const JobTraffic& job : report.jobs) {
     for (const FlowDemand& flow : job.matrix) {
       text += fmt::format("{},{},{}\n", job.hosts[flow.source], job.hosts[flow.destination],

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "experiments/findings/traffic_survey.hpp"
 #include "sim/text/quantity_text.hpp"
 
 namespace fabricsim {
@@ -110,6 +111,7 @@ std::string JobTraffic::dominant(double PartTotals::* measure) const {
 TrafficReport::TrafficReport(const Setup& setup, const Catalog& catalog, std::optional<Time> target)
     : target(target) {
   setup.require_jobs();
+  setup.config().located([&] { check_flow_count(setup.placed_jobs()); });
   for (const auto& job : setup.config().jobs) jobs.push_back(survey_job(*job));
   if (!target) return;
 

@@ -51,4 +51,7 @@ std::string traffic_json(const TrafficReport& report);
 // With the columns src, dst and size, so that a `flows` job can read it.
 std::string matrix_csv(const TrafficReport& report);
 
+// Whether a file that starts so could be one of those, and is not a list that someone typed.
+bool is_matrix_csv(std::string_view head);
+
 }  // namespace fabricsim

@@ -14,6 +14,7 @@
 #include "models/cluster/unfinished.hpp"
 #include "models/network/deadlock.hpp"
 #include "sim/engine/scheduler.hpp"
+#include "sim/errors.hpp"
 #include "sim/text/quantity_text.hpp"
 
 namespace fabricsim {
@@ -112,6 +113,8 @@ class Simulation {
     const Time limit = cluster_.settings.time_limit;
     for (Time next = Time(); next != kNever; next = scheduler_.next_time()) {
       if (next > limit) return stop(Status::kTimeLimit, outcome);
+      if (next > 8'000'000_s)
+        throw InputError("the run passes 8e6 s, where the clock ends; shorten it");
       // Nothing changes until the next window, so a deadlock need not wait for it to be found.
       if (next >= next_deadlock_search_ &&
           finds_deadlock(std::min(next, scheduler_.now() + settling_time_ * 2), outcome)) {

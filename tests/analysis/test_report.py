@@ -144,3 +144,15 @@ def test_spans_that_overlap_get_threads_of_their_own(config):
     spans, _ = trace_of(fs.run(config, overrides))
     first, second, third = (span["tid"] for span in spans)
     assert first == third != second
+
+
+def test_a_report_replaces_only_an_earlier_one(fabricsim, two_jobs, capsys):
+    page, trace = fabricsim.write("a.html", "<p>mine</p>"), fabricsim.write("a.json", "{}")
+    arguments = [str(two_jobs.path), "-o", str(page), "--trace", str(trace)]
+    for path in (page, trace):
+        mine = path.read_text()
+        assert main(arguments) == 2
+        assert f"{path.name}: it is not an earlier output" in capsys.readouterr().err
+        assert path.read_text() == mine
+        path.unlink()
+    assert [main(arguments), main(arguments)] == [0, 0]

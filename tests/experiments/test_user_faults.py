@@ -142,7 +142,7 @@ def test_a_slip_after_o_replaces_no_other_kind_of_file(fabricsim, incast):
     fabricsim.write("notes.txt", "my notes")
     fabricsim.write("notes.h5", "my notes")
     fabricsim("sweep", incast, "-o", "grid", set=["sweep.seed=[1]"])
-    assert "it is an HDF5 file" in fabricsim.refusal("traffic", incast, "-o", "grid/sweep.h5")
+    assert "is not a result of" in fabricsim.refusal("traffic", incast, "-o", "grid/sweep.h5")
     for name in ("notes.txt", "notes.h5", "grid/sweep.h5"):
         earlier = (fabricsim.folder / name).read_bytes()
         assert "is not a result of 'fabricsim run'" in fabricsim.refusal("run", incast, "-o", name)

@@ -4,11 +4,14 @@ import argparse
 import sys
 from pathlib import Path
 
-from fabricsim.files import result_file
+from fabricsim.files import replace_text, result_file
 from fabricsim.report import html
 from fabricsim.runs import Run
 from fabricsim.sweeps import DEFAULT_FIGURE
 from fabricsim.timeline import chrome_trace
+
+# Every version's page has this policy.
+_PAGE_MARK = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -36,7 +39,6 @@ def main(arguments: list[str] | None = None) -> int:
 def _write(result: Path, output: Path | None, figure: str | None, trace: Path | None) -> None:
     source = result_file(result)
     output = output or source.with_suffix(".html")
-    # The suffixes keep a slip such as `-o run.h5` from overwriting a result.
     for path, suffix in ((output, ".html"), (trace, ".json")):
         if path and (path.suffix.lower() != suffix or path.resolve() == source.resolve()):
             raise ValueError(f"{path} must end in {suffix}, and not be the result itself")
@@ -45,7 +47,7 @@ def _write(result: Path, output: Path | None, figure: str | None, trace: Path | 
     if trace and result.is_dir():
         raise ValueError("--trace needs a run's file, such as one under the sweep's points/")
     run = Run(source) if trace else None
-    output.write_text(html(source, figure), encoding="utf-8")
+    replace_text(output, html(source, figure), _PAGE_MARK)
     print(f"The report is in {output}")
     if run and trace:
         chrome_trace(run, trace)
