@@ -79,7 +79,7 @@ def test_an_unfinished_comparison_spares_a_finished_one(fabricsim, incast, endin
 
 
 def test_a_signal_while_faults_are_priced_leaves_the_run_s_own_status(fabricsim, incast):
-    """The job is over at once, as its one link is down; without that fault it is endless."""
+    """The job fails at once, as its one link is down; without that fault it is endless."""
     fault = ["fault.0.kind=link_down", 'fault.0.link=["host1", "leaf0"]']
     settings = [*fault, "job.0.size=1TiB", "transport.timeout=10us", "topology.hosts=2"]
     terminal, device = pty.openpty()

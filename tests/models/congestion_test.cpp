@@ -193,7 +193,7 @@ TEST_CASE("HPCC shares an incast fairly, with next to no queue", "[congestion]")
   const int gbps = GENERATE(25, 100, 400, 800);
   const SteadyIncast incast = steady_incast("hpcc", 8, gbps);
   CAPTURE(gbps, incast.utilization, incast.fairness, incast.queue.count(), incast.bdp.count());
-  // Paced packets that happen to meet read as a queue. That costs most where a BDP is few packets.
+  // Where a BDP is few packets, the additive step and whole packets weigh more.
   CHECK(incast.utilization == Approx(0.95).margin(gbps < 400 ? 0.04 : 0.02));
   CHECK(incast.fairness > 0.95);
   CHECK(incast.queue < incast.frame * 12);
