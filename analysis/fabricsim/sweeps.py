@@ -1,13 +1,12 @@
 """The result of a sweep, and its statistics over seeds."""
 
-import numpy as np
 import pandas as pd
 
 from fabricsim.files import PathLike, attribute, open_result, read_table, result_file
+from fabricsim.ranking import highest_first, rank
 from fabricsim.runs import Run
 
 DEFAULT_FIGURE = "completion_time_us"
-MORE_IS_BETTER = ("_GBps", "_per_second", "_efficiency", "flows_finished")
 
 
 class Sweep:
@@ -20,7 +19,11 @@ class Sweep:
             self.version = attribute(file, "version")
             self.config = attribute(file, "config")
             keys = attribute(file, "parameters").split(",")
+            self.ranked_by = attribute(file, "ranked_by", DEFAULT_FIGURE)
             self.points = read_table(file["points"])
+            self._rankings = {name: read_table(it) for name, it in file.get("rankings", {}).items()}
+            self._highest_first = highest_first(file)
+        self._ranked_points = self.points.copy()
         self.parameters = [key for key in keys if key not in ("", "seed")]
 
     def __repr__(self) -> str:
@@ -46,29 +49,28 @@ class Sweep:
 
         The mean is NaN if any seed did not complete: that of the survivors would flatter it.
         """
-        from scipy.special import stdtrit  # here, since importing it takes longer than a load
-
-        if figure not in self.figures:
-            raise ValueError(f"{figure} is not a figure; choose from {', '.join(self.figures)}")
-        points = self.points
+        ranking = self._ranking(figure).set_index("point")
         keys = list(dict.fromkeys([*self.parameters, *map(self.number_column, self.parameters)]))
-        setting = setting_numbers(points, self.parameters)
-        samples = points[figure].where(points["status"] == "completed").groupby(setting)
-        seeds = samples.size()
-        whole = samples.count() == seeds
-        margin = stdtrit(seeds - 1.0, 0.975) * samples.std() / np.sqrt(seeds)
-        frame = points.loc[~setting.duplicated(), keys].reset_index(drop=True)
-        return frame.assign(
-            mean=samples.mean().where(whole), margin_95=margin.where(whole), seeds=seeds
-        )
+        setting = setting_numbers(self.points, self.parameters)
+        frame = self.points[~setting.duplicated()].join(ranking, on="point")
+        frame = frame[[*keys, "mean", "margin_95"]].reset_index(drop=True)
+        return frame.assign(seeds=setting.value_counts())
 
     def best(self, figure: str = DEFAULT_FIGURE) -> pd.DataFrame:
         """The settings that completed, best first."""
-        ranked = self.settings(figure).dropna(subset="mean")
-        return ranked.sort_values("mean", ascending=not self.more_is_better(figure), kind="stable")
+        setting = setting_numbers(self.points, self.parameters).set_axis(self.points["point"])
+        return self.settings(figure).loc[setting[self._ranking(figure)["point"]].to_numpy()]
 
     def more_is_better(self, figure: str) -> bool:
-        return figure.endswith(MORE_IS_BETTER)
+        return figure in self._highest_first
+
+    def _ranking(self, figure: str) -> pd.DataFrame:
+        if figure not in self.figures:
+            raise ValueError(f"{figure} is not a figure; choose from {', '.join(self.figures)}")
+        if figure in self._rankings and self.points.equals(self._ranked_points):
+            return self._rankings[figure]
+        setting = setting_numbers(self.points, self.parameters)
+        return rank(self.points, setting, figure, self.more_is_better(figure))
 
     def trace(self, point: int) -> Run:
         """A point's own result, from a sweep with traces."""

@@ -61,7 +61,7 @@ class SweepCommand final : public Command {
     Journal journal(folder_ + "/sweep.journal");
 
     const Interruption interruption;
-    SweepResults results{runner.plan(), survey, std::vector<Answer>(runner.plan().size())};
+    SweepResults results{runner.plan(), survey, figure, std::vector<Answer>(runner.plan().size())};
     run_missing(runner, journal, dispatcher, interruption, results);
     const Table table = results.table();
     const Exit exit = exit_status(results, table);
@@ -71,7 +71,7 @@ class SweepCommand final : public Command {
     }
     const char* const unfinished = exit == Exit::kInterrupted ? "interrupted" : "failed";
     files.write(results, table, exit == Exit::kDone ? "completed" : unfinished);
-    print(results, table, figure);
+    print(results, table);
     return exit;
   }
 
@@ -187,8 +187,8 @@ class SweepCommand final : public Command {
     return completed ? Exit::kDone : Exit::kUnfinished;
   }
 
-  void print(const SweepResults& results, const Table& table, const Figure& figure) const {
-    Ranking best = rank_points(results.plan, table, figure);
+  void print(const SweepResults& results, const Table& table) const {
+    Ranking best = rank_settings(group_by_setting(results.plan), table, results.ranked_by);
     best.contenders.resize(std::min<std::size_t>(best.contenders.size(), top_.value_or(10)));
     if (arguments_.json) {
       std::cout << results.json(folder_, best);

@@ -1,9 +1,8 @@
-// The totals of what ports and flows counted. The summary and sweeps give each by its name here.
+// The totals of what ports and flows counted.
 #pragma once
 
 #include <cstdint>
-#include <span>
-#include <string_view>
+#include <optional>
 
 #include "models/records.hpp"
 
@@ -21,15 +20,7 @@ struct Counters {
   Bytes peak_queue;
 };
 
-Counters total_counters(const Outcome& outcome);
-
-struct CounterField {
-  std::string_view name;
-  std::string_view unit;
-  std::string_view description;
-  std::int64_t (*of)(const Counters&);
-};
-
-std::span<const CounterField> counter_fields();
+// None from an engine that moves no packets, and so has no switches with thresholds.
+std::optional<Counters> total_counters(const Outcome& outcome);
 
 }  // namespace fabricsim

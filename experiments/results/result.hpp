@@ -53,13 +53,15 @@ struct Result {
   std::vector<JobResult> jobs;
   Time span;  // from the first job's start to the end of the run
   FlowTotals flows;
-  Counters counters;
+  std::optional<Counters> counters;
   CongestionControlTotals congestion_control;
   std::optional<PortId> busiest_port;  // none if no packet left a server
   std::vector<Finding> findings;       // by severity; each job's causes by cost
   std::string fingerprint;
-  double cost_usd;           // of the fabric
+  double cost_usd = 0;       // of the fabric
   bool interrupted = false;  // in the run itself, or in one made to compare it with
+
+  Result() = default;
 
   // `ends_alone` is by job, if each was also run alone.
   Result(const Setup& setup, Outcome simulated, std::span<const Time> ends_alone = {});

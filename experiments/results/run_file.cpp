@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "experiments/config/resolved_config.hpp"
+#include "experiments/results/figures.hpp"
 #include "experiments/results/hdf5_writer.hpp"
 #include "experiments/results/summary_json.hpp"
 
@@ -35,20 +36,17 @@ Table jobs_table(const std::vector<JobResult>& jobs) {
       .add("protocol", "text", "A collective's protocol", estimated(&Estimate::protocol))
       .add("ranks", "1", "Number of ranks", &JobResult::ranks)
       .add("size_bytes", "B", "Size, as nccl-tests counts it", estimated(&Estimate::size))
-      .add("start_us", "us", "When its first rank started", &JobResult::start)
-      .add("time_us", "us", "Simulated time from its start; NaN if unfinished", &JobResult::time)
-      .add("alpha_beta_us", "us", "Time by the α-β formula", estimated(&Estimate::alpha_beta))
-      .add("lower_bound_us", "us", "Time that no run can beat", estimated(&Estimate::lower_bound))
-      .add("algbw_GBps", "GB/s", "Size over time", &JobResult::algorithm_gigabytes_per_second)
-      .add("busbw_GBps", "GB/s", "Bus bandwidth; NaN where there is no such figure",
-           &JobResult::bus_gigabytes_per_second);
-  for (const JobResult& job : jobs) {
-    for (const JobFigure& figure : job.figures) {
+      .add("start_us", "us", "When its first rank started", &JobResult::start);
+  std::vector<std::vector<JobFigure>> by_job;
+  by_job.reserve(jobs.size());
+  for (const JobResult& job : jobs) by_job.push_back(figures_of(job));
+  for (const std::vector<JobFigure>& figures : by_job) {
+    for (const JobFigure& figure : figures) {
       if (std::ranges::count(table, figure.name, &Column::name) > 0) continue;
-      Columns(table, jobs)
+      Columns(table, by_job)
           .add(figure.name, figure.unit, figure.description, [&](const auto& row) -> double {
-            const auto own = std::ranges::find(row.figures, figure.name, &JobFigure::name);
-            return own == row.figures.end() ? NAN : own->value;
+            const auto own = std::ranges::find(row, figure.name, &JobFigure::name);
+            return own == row.end() ? NAN : own->value;
           });
     }
   }
@@ -113,7 +111,7 @@ void write_operations(Hdf5Writer& file, const Setup& setup,
   file.table("/timeline", table);
 }
 
-Table flows_table(const std::vector<FlowRecord>& flows) {
+Table flows_table(const std::vector<FlowRecord>& flows, bool with_counters) {
   const auto slowdown = [](const FlowRecord& flow) -> double {
     return flow.end == kNever || flow.alone == Time() ? NAN : completion_time(flow) / flow.alone;
   };
@@ -130,7 +128,9 @@ Table flows_table(const std::vector<FlowRecord>& flows) {
       .add("start_us", "us", "When its first message was sent", &FlowRecord::start)
       .add("fct_us", "us", "From its start to its last ACK; NaN if unfinished", completion_time)
       .add("ideal_fct_us", "us", "The same as one message on an idle fabric", &FlowRecord::alone)
-      .add("slowdown", "1", "fct_us over ideal_fct_us", slowdown)
+      .add("slowdown", "1", "fct_us over ideal_fct_us", slowdown);
+  if (!with_counters) return table;
+  Columns(table, flows)
       .add("packets", "1", "Data packets, without retransmits", &FlowRecord::packets)
       .add("retransmits", "1", "Data packets sent again", &FlowRecord::retransmits)
       .add("timeouts", "1", "Times that the retransmit timer fired", &FlowRecord::timeouts)
@@ -176,10 +176,12 @@ void write_ports(Hdf5Writer& file, const Fabric& fabric, const Result& result) {
   Columns(table, ids)
       .add("utilisation", "1", "Share of the run that it spent sending",
            [&](PortId id) { return result.utilisation(fabric, id); });
+  Columns(table, result.outcome.ports)
+      .add("wire_bytes", "B", "All that it sent, with preamble and gap", &PortRecord::wire_bytes);
   file.table("/ports", std::exchange(table, {}));
+  if (!result.counters) return;
 
   Columns(table, result.outcome.ports)
-      .add("wire_bytes", "B", "All that it sent, with preamble and gap", &PortRecord::wire_bytes)
       .add("data_packets", "1", "Data packets sent", &PortRecord::data_packets)
       .add("ecn_marks", "1", "Packets first marked here", &PortRecord::ecn_marks)
       .add("drops", "1", "Dropped packets that were bound for it", &PortRecord::drops)
@@ -288,7 +290,7 @@ void write_run_file(const OutputFile& file, const Setup& setup, const Result& re
     writer.table("/jobs", jobs_table(result.jobs));
     writer.table("/findings", findings_table(result.findings));
     write_operations(writer, setup, result.outcome.operations);
-    writer.table("/flows", flows_table(result.outcome.flows));
+    writer.table("/flows", flows_table(result.outcome.flows, result.counters.has_value()));
     writer.table("/nodes", nodes_table(fabric));
     write_ports(writer, fabric, result);
     write_events(writer, result.outcome);

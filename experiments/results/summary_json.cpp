@@ -1,7 +1,10 @@
 #include "experiments/results/summary_json.hpp"
 
+#include <cmath>
+
 #include <nlohmann/json.hpp>
 
+#include "experiments/results/figures.hpp"
 #include "experiments/results/json.hpp"
 #include "experiments/results/table.hpp"
 
@@ -9,17 +12,11 @@ namespace fabricsim {
 namespace {
 
 Json job_json(const JobResult& job) {
-  Json json{{"name", job.name},
-            {"time_us", to_cell(job.time)},
-            {"alpha_beta_us", to_cell(job.estimate.alpha_beta)},
-            {"lower_bound_us", to_cell(job.estimate.lower_bound)},
-            {"busbw_GBps", job.bus_gigabytes_per_second()},
-            {"algbw_GBps", job.algorithm_gigabytes_per_second()},
-            {"ratio", job.ratio()},
-            {"description", job.description}};
+  Json json{{"name", job.name}, {"start_us", to_cell(job.start)}};
+  for (const JobFigure& figure : figures_of(job)) json[figure.name] = figure.value;
+  json["description"] = job.description;
   if (!job.estimate.algorithm.empty()) json["algorithm"] = job.estimate.algorithm;
   if (!job.estimate.protocol.empty()) json["protocol"] = job.estimate.protocol;
-  for (const JobFigure& figure : job.figures) json[figure.name] = figure.value;
   return json;
 }
 
@@ -43,28 +40,19 @@ Json findings_object(const Fabric& fabric, std::span<const Finding> findings,
 }  // namespace
 
 std::string summary_json(const Fabric& fabric, const Result& result, const std::string& output) {
-  const FlowTotals& flows = result.flows;
   Json json{{"status", to_text(result.outcome.status)},
             {"output", output.empty() ? Json() : Json(output)},
             {"fingerprint", result.fingerprint},
-            {"completion_time_us", to_cell(result.outcome.end)},
-            {"jobs", Json::array()},
-            {"flows",
-             {{"count", flows.count},
-              {"finished", flows.finished},
-              {"mean_fct_us", to_cell(flows.mean_completion)},
-              {"p99_fct_us", to_cell(flows.p99_completion)},
-              {"max_fct_us", to_cell(flows.longest_completion)}}},
-            {"counters", Json::object()},
-            {"congestion_control",
-             {{"name", result.congestion_control.name},
-              {"flows_slowed", result.congestion_control.flows_slowed}}},
-            {"busiest_port", nullptr},
-            {"cost_usd", result.cost_usd}};
+            {"jobs", Json::array()}};
   for (const JobResult& job : result.jobs) json["jobs"].push_back(job_json(job));
-  for (const CounterField& counter : counter_fields()) {
-    json["counters"][std::string(counter.name)] = counter.of(result.counters);
+  for (const Figure& figure : figures_of(result)) {
+    const bool is_count = (figure.unit == "1" || figure.unit == "B") && !std::isnan(figure.value);
+    json[Json::json_pointer(figure.pointer)] =
+        is_count ? Json(std::llround(figure.value)) : Json(figure.value);
   }
+  json["congestion_control"] = {{"name", result.congestion_control.name},
+                                {"flows_slowed", result.congestion_control.flows_slowed}};
+  json["busiest_port"] = nullptr;
   if (const auto port = result.busiest_port) {
     json["busiest_port"] = {{"name", fabric.port_name(*port)},
                             {"utilisation", result.utilisation(fabric, *port)}};

@@ -114,9 +114,22 @@ std::string congestion_control_text(const CongestionControlTotals& totals) {
                      counted(totals.flows_slowed, "flow"), readable(totals.lowest_rate));
 }
 
+std::string packets_text(const Counters& counters, const CongestionControlTotals& slowing) {
+  std::string text =
+      row("Packets", fmt::format("{}, {}{}, {}", counted(counters.packet_hops, "packet-hop"),
+                                 counted(counters.drops, "drop"),
+                                 counters.trims > 0 ? ", " + counted(counters.trims, "trim") : "",
+                                 counted(counters.retransmits, "retransmit")));
+  text += row("Congestion",
+              fmt::format("{}, {}, {}; deepest queue {}", counted(counters.ecn_marks, "ECN mark"),
+                          counted(counters.cnps, "CNP"), counted(counters.pfc_pauses, "PFC pause"),
+                          readable(counters.peak_queue)));
+  text += row("Rate control", congestion_control_text(slowing));
+  return text;
+}
+
 std::string network_text(const Fabric& fabric, const Result& result) {
   const FlowTotals& flows = result.flows;
-  const Counters& counters = result.counters;
   std::string finished = fmt::format("{} of {} finished", flows.finished, flows.count);
   if (flows.finished > 0) {
     finished +=
@@ -128,16 +141,7 @@ std::string network_text(const Fabric& fabric, const Result& result) {
     text += row("", "each from its first message to its last, with the pauses between");
   if (flows.relayed > 0)
     text += row("PXN", counted(flows.relayed, "flow") + " left by another GPU's NIC (routing.pxn)");
-  text +=
-      row("Packets", fmt::format("{}, {}{}, {}", counted(counters.packet_hops, "packet-hop"),
-                                 counted(counters.drops, "drop"),
-                                 counters.trims > 0 ? ", " + counted(counters.trims, "trim") : "",
-                                 counted(counters.retransmits, "retransmit")));
-  text += row("Congestion",
-              fmt::format("{}, {}, {}; deepest queue {}", counted(counters.ecn_marks, "ECN mark"),
-                          counted(counters.cnps, "CNP"), counted(counters.pfc_pauses, "PFC pause"),
-                          readable(counters.peak_queue)));
-  text += row("Rate control", congestion_control_text(result.congestion_control));
+  if (result.counters) text += packets_text(*result.counters, result.congestion_control);
   if (const auto port = result.busiest_port) {
     text +=
         row("Busiest port", fmt::format("{}, sending {:.1f}% of the time", fabric.port_name(*port),

@@ -5,27 +5,28 @@
 #include <map>
 
 namespace fabricsim {
-namespace {
 
-std::string setting_without_seed(const SweepPlan& plan, std::size_t point) {
-  Value::List values = plan.values(point);
+std::vector<std::vector<std::size_t>> group_by_setting(const SweepPlan& plan) {
   const auto seed = std::ranges::find(plan.keys(), "seed");
-  if (seed != plan.keys().end()) values.erase(values.begin() + (seed - plan.keys().begin()));
-  return to_text(Value{values});
+  std::map<std::string, std::size_t> numbers;
+  std::vector<std::vector<std::size_t>> settings;
+  for (std::size_t point = 0; point < plan.size(); ++point) {
+    Value::List values = plan.values(point);
+    if (seed != plan.keys().end()) values.erase(values.begin() + (seed - plan.keys().begin()));
+    const std::size_t setting =
+        numbers.try_emplace(to_text(Value{values}), numbers.size()).first->second;
+    settings.resize(numbers.size());
+    settings[setting].push_back(point);
+  }
+  return settings;
 }
 
-}  // namespace
-
-Ranking rank_points(const SweepPlan& plan, const Table& table, const Figure& figure) {
+Ranking rank_settings(std::span<const std::vector<std::size_t>> settings, const Table& table,
+                      const Figure& figure) {
   const std::vector<double>& figures = column_of<double>(table, figure.name);
   const std::vector<std::string>& statuses = column_of<std::string>(table, "status");
-  std::map<std::string, std::vector<std::size_t>> groups;
-  for (std::size_t point = 0; point < plan.size(); ++point) {
-    groups[setting_without_seed(plan, point)].push_back(point);
-  }
-
   Ranking ranking{figure};
-  for (const auto& [setting, points] : groups) {
+  for (const std::vector<std::size_t>& points : settings) {
     std::vector<double> samples;
     for (const std::size_t point : points) {
       if (statuses[point] == "completed" && !std::isnan(figures[point])) {

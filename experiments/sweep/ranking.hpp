@@ -4,24 +4,18 @@
 #include <string>
 #include <vector>
 
+#include "experiments/results/figures.hpp"
 #include "experiments/results/table.hpp"
 #include "experiments/sweep/plan.hpp"
 #include "experiments/sweep/statistics.hpp"
 
 namespace fabricsim {
 
-// A number in each point's summary.
-struct Figure {
-  std::string name;
-  std::string pointer;  // JSON pointer into the summary
-  std::string unit;
-  std::string description;
-  bool more_is_better = false;
-};
+// For each setting, in order, its points: those that differ only in their seed.
+std::vector<std::vector<std::size_t>> group_by_setting(const SweepPlan& plan);
 
-// Points that differ only in their seed.
 struct Contender {
-  std::size_t point;  // the first of them
+  std::size_t point;  // its first
   std::size_t seeds;
   Mean figure;
 };
@@ -32,6 +26,7 @@ struct Ranking {
   std::size_t left_out = 0;           // for a seed that did not complete, or lacks the figure
 };
 
-Ranking rank_points(const SweepPlan& plan, const Table& table, const Figure& figure);
+Ranking rank_settings(std::span<const std::vector<std::size_t>> settings, const Table& table,
+                      const Figure& figure);
 
 }  // namespace fabricsim

@@ -34,6 +34,27 @@ bool holds_all(const std::set<std::string>& rows, const std::set<std::string>& e
   });
 }
 
+// For every figure, so that no reader has to rank for itself.
+void write_rankings(Hdf5Writer& writer, const SweepResults& results, const Table& points) {
+  const auto settings = group_by_setting(results.plan);
+  const std::vector<Figure> figures = sweep_figures(results.survey);
+  Table table;
+  Columns(table, figures)
+      .add("name", "text", "Column of /points", &Figure::name)
+      .add_flag("more_is_better", "Whether the highest is ranked first", &Figure::more_is_better);
+  writer.table("/figures", std::exchange(table, {}));
+  for (const Figure& figure : figures) {
+    const Ranking ranking = rank_settings(settings, points, figure);
+    Columns(table, ranking.contenders)
+        .add("point", "1", "The setting's first row of /points", &Contender::point)
+        .add("mean", figure.unit, "Over its seeds",
+             [](const Contender& its) { return its.figure.value; })
+        .add("margin_95", figure.unit, "Half the width of that mean's 95% interval",
+             [](const Contender& its) { return its.figure.margin; });
+    writer.table("/rankings/" + figure.name, std::exchange(table, {}));
+  }
+}
+
 void copy_whole(const OutputFile& from, const std::string& to) {
   OutputFile(to).replace(
       [&](const std::string& temporary) { std::filesystem::copy_file(from.path(), temporary); });
@@ -68,7 +89,9 @@ void SweepFolder::write(const SweepResults& results, const Table& table,
     writer.attribute("/", "status", status);
     writer.attribute("/", "config", results.survey.first_config);
     writer.attribute("/", "parameters", joined(results.plan.keys(), ","));
+    writer.attribute("/", "ranked_by", results.ranked_by.name);
     writer.table("/points", table);
+    write_rankings(writer, results, table);
   });
   csv_.write_text(csv_text(table));
 }

@@ -7,7 +7,6 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "experiments/results/counters.hpp"
 #include "experiments/results/json.hpp"
 #include "sim/text/text.hpp"
 
@@ -42,10 +41,12 @@ Json summary_of(const Answer& answer) {
   return {{"status", "failed"}, {"findings", Json::array({finding})}};
 }
 
-// Of the first finding of that severity.
-std::string finding_field(const Json& summary, std::string_view severity, const char* field) {
+// Of the first finding of that severity that is not about another job.
+std::string finding_field(const Json& summary, std::string_view severity, const char* field,
+                          std::size_t job = 0) {
   for (const Json& finding : summary.value("findings", Json::array())) {
-    if (finding.at("severity") == severity) return finding.at(field);
+    if (finding.at("severity") == severity && finding.value("job", job) == job)
+      return finding.at(field);
   }
   return "";
 }
@@ -84,34 +85,20 @@ void add_parameter(Table& table, const std::string& key, const std::string& type
   if (type == ValueType<Rate>::name()) columns.add(key + "_Gbps", "Gb/s", help, as_number<Rate>);
 }
 
-// Without their pointers.
-std::vector<Figure> figures_of_job(const std::map<std::string, JobFigure>& of_its_kind) {
-  std::vector<Figure> figures{
-      {"time_us", "", "us", "The job's simulated time"},
-      {"alpha_beta_us", "", "us", "The job's time by the α-β formula"},
-      {"lower_bound_us", "", "us", "A time that no run of the job can beat"},
-      {"ratio", "", "1", "time_us over alpha_beta_us"},
-      {"algbw_GBps", "", "GB/s", "The job's size over its time", true},
-      {"busbw_GBps", "", "GB/s", "The job's bus bandwidth", true}};
-  for (const auto& [name, figure] : of_its_kind) {
-    figures.push_back({name, "", figure.unit, figure.description, figure.more_is_better});
-  }
-  return figures;
-}
-
-std::vector<Figure> network_figures() {
-  std::vector<Figure> figures{
-      {"flows", "/flows/count", "1", "Flows that started"},
-      {"flows_finished", "/flows/finished", "1", "Flows that finished", true},
-      {"mean_fct_us", "/flows/mean_fct_us", "us", "Mean flow completion time"},
-      {"p99_fct_us", "/flows/p99_fct_us", "us", "99th percentile of flow completion times"},
-      {"max_fct_us", "/flows/max_fct_us", "us", "Longest flow completion time"}};
-  for (const CounterField& counter : counter_fields()) {
-    figures.push_back({std::string(counter.name), fmt::format("/counters/{}", counter.name),
-                       std::string(counter.unit), std::string(counter.description)});
-  }
-  figures.push_back({"cost_usd", "/cost_usd", "USD", "The fabric's price"});
-  return figures;
+// The job that `figure` is of, or else the last to end.
+std::size_t job_behind(const Figure& figure, const Json& summary) {
+  constexpr std::string_view kJobs = "/jobs/";
+  if (figure.pointer.starts_with(kJobs)) return std::stoul(figure.pointer.substr(kJobs.size()));
+  const Json jobs = summary.value("jobs", Json::array());
+  const auto end = [](const Json& job) {
+    return job.at("time_us").is_null()
+               ? HUGE_VAL
+               : job.at("start_us").get<double>() + job.at("time_us").get<double>();
+  };
+  return std::distance(jobs.begin(), std::max_element(jobs.begin(), jobs.end(),
+                                                      [&](const Json& one, const Json& other) {
+                                                        return end(one) < end(other);
+                                                      }));
 }
 
 std::string warning_kinds(const Json& summary) {
@@ -125,19 +112,21 @@ std::string warning_kinds(const Json& summary) {
 }  // namespace
 
 std::vector<Figure> sweep_figures(const Survey& survey) {
-  const std::vector<Figure> of_network = network_figures();
-  std::vector<Figure> figures{
-      {"completion_time_us", "/completion_time_us", "us", "When the run ended"}};
+  const std::vector<Figure> of_run = figures_of(Result());
+  std::vector<Figure> of_jobs;
   for (std::size_t job = 0; job < survey.jobs.size(); ++job) {
-    for (Figure& figure : figures_of_job(survey.jobs[job])) {
+    JobResult blank{};
+    for (const auto& [name, figure] : survey.jobs[job]) blank.figures.push_back(figure);
+    for (const JobFigure& figure : figures_of(blank)) {
+      of_jobs.push_back({figure, fmt::format("/jobs/{}/{}", job, figure.name)});
       const bool taken = survey.types.contains(figure.name) ||
-                         std::ranges::count(of_network, figure.name, &Figure::name) > 0;
-      figure.pointer = fmt::format("/jobs/{}/{}", job, figure.name);
-      if (survey.jobs.size() > 1 || taken) figure.name = fmt::format("job.{}.{}", job, figure.name);
-      figures.push_back(figure);
+                         std::ranges::count(of_run, figure.name, &Figure::name) > 0;
+      if (survey.jobs.size() > 1 || taken)
+        of_jobs.back().name = fmt::format("job.{}.{}", job, figure.name);
     }
   }
-  figures.insert(figures.end(), of_network.begin(), of_network.end());
+  std::vector<Figure> figures = of_run;
+  figures.insert(figures.begin() + 1, of_jobs.begin(), of_jobs.end());  // after the completion time
   return figures;
 }
 
@@ -170,9 +159,17 @@ Table SweepResults::table() const {
       return given ? summary.at(pointer).get<double>() : NAN;
     });
   }
+  for (std::size_t job = 0; job < survey.jobs.size() && survey.jobs.size() > 1; ++job) {
+    columns.add(fmt::format("job.{}.main_cause", job), "text",
+                "The first cause of the job's gap to its α-β time",
+                [&](const Json& summary) { return finding_field(summary, "cause", "kind", job); });
+  }
   columns
-      .add("main_cause", "text", "The first cause of a gap to the α-β time",
-           [](const Json& summary) { return finding_field(summary, "cause", "kind"); })
+      .add("main_cause", "text",
+           "The first cause of a gap to α-β in the job that is ranked, or else the last to end",
+           [&](const Json& summary) {
+             return finding_field(summary, "cause", "kind", job_behind(ranked_by, summary));
+           })
       .add("warnings", "text", "The kinds of its warnings", warning_kinds)
       .add("problem", "text", "Why the run did not finish",
            [](const Json& summary) { return finding_field(summary, "error", "message"); })

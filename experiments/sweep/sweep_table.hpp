@@ -15,6 +15,7 @@ std::vector<Figure> sweep_figures(const Survey& survey);
 struct SweepResults {
   const SweepPlan& plan;
   const Survey& survey;
+  Figure ranked_by;
   std::vector<Answer> answers;      // by point
   std::vector<std::string> traces;  // by point, if they were asked for
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 
 import fabricsim as fs
@@ -146,6 +147,13 @@ def test_the_ranking_is_the_programs(fabricsim, config, figure):
     best = fs.load_sweep("out").best(figure)
     assert list(best["ecn.kmin"]) == [row["parameters"]["ecn.kmin"] for row in printed]
     assert np.allclose(best["margin_95"], [row["margin_95"] for row in printed], rtol=1e-3)
+
+
+def test_edited_points_are_ranked_as_the_program_ranks(grid):
+    edited = fs.load_sweep(grid.path)
+    edited.points["mine"] = 0
+    for figure in ("max_fct_us", "algbw_GBps", "busbw_GBps"):
+        pd.testing.assert_frame_equal(edited.best(figure), grid.best(figure))
 
 
 def test_a_setting_with_an_unfinished_seed_is_not_ranked(grid):

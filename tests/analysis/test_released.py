@@ -25,3 +25,16 @@ def test_every_column_and_series_of_format_1_opens():
 def test_format_1_makes_a_report(tmp_path):
     assert main([str(FORMAT_1), "-o", str(tmp_path / "report.html")]) == 0
     assert "PFC pauses" in (tmp_path / "report.html").read_text()
+
+
+def test_a_sweep_of_version_0_2_opens_and_ranks(tmp_path):
+    path = FORMAT_1.with_name("sweep_0_2.h5")
+    sweep = fs.load_sweep(path)
+    with h5py.File(path) as file:
+        assert set(file["points"]) == set(sweep.points.columns)
+    # As that version printed them.
+    best = sweep.best("algbw_GBps")
+    assert list(best["topology.spines"]) == [4, 2, 1]
+    assert list(best["mean"]) == pytest.approx([117.923, 105.094, 97.698], abs=1e-3)
+    assert list(best["margin_95"]) == pytest.approx([55.177, 0.0, 31.862], abs=1e-3)
+    assert main([str(path), "-o", str(tmp_path / "report.html")]) == 0

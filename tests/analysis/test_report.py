@@ -15,6 +15,7 @@ import pytest
 
 import fabricsim as fs
 from fabricsim import report
+from fabricsim.report import html
 from fabricsim.report.command_line import main
 
 
@@ -156,3 +157,14 @@ def test_a_report_replaces_only_an_earlier_one(fabricsim, two_jobs, capsys):
         assert path.read_text() == mine
         path.unlink()
     assert [main(arguments), main(arguments)] == [0, 0]
+
+
+def test_a_sweeps_report_gives_the_causes_of_the_ranked_job(fabricsim):
+    jobs = '[[job]]\nkind = "incast"\nhosts = "0-3"\nsize = "1MiB"\nbandwidth = "1200Gbps"\n'
+    jobs += '[[job]]\nkind = "incast"\nhosts = "4-5"\nsize = "1KB"\nalpha = "0us"\n'
+    experiment = fabricsim.write("two.toml", '[topology]\nkind = "star"\nhosts = 6\n' + jobs)
+    fabricsim("sweep", experiment, "-o", "out", "--best=job.1.time_us", set=["sweep.seed=[1, 2]"])
+    page = html("out")
+    assert "ranked by job.1.time_us" in page
+    assert "is unexplained at 2 points" in page and "is incast at" not in page
+    assert "is incast at 2 points" in html("out", "job.0.time_us")

@@ -143,7 +143,8 @@ void check_properties(int seed, bool faulty) {
   }
   CHECK(delivered == experiment.traffic().payload);
   for (const JobResult& job : result.jobs) CHECK(job.time >= job.estimate.lower_bound);
-  if (!faulty && experiment.config().cluster.switches.lossless()) CHECK(result.counters.drops == 0);
+  if (!faulty && experiment.config().cluster.switches.lossless())
+    CHECK(result.counters->drops == 0);
 
   CHECK(experiment.run({.threads = 1, .strict = true}).fingerprint == result.fingerprint);
   CHECK(experiment.run({.threads = 2}).fingerprint == result.fingerprint);

@@ -8,7 +8,7 @@ from fabricsim.report.comparison_page import comparison_page
 from fabricsim.report.run_page import run_page
 from fabricsim.report.sweep_page import sweep_page
 from fabricsim.runs import Run
-from fabricsim.sweeps import DEFAULT_FIGURE, Sweep
+from fabricsim.sweeps import Sweep
 
 __all__ = ["html"]
 
@@ -19,7 +19,8 @@ def html(path: PathLike, figure: str | None = None) -> str:
     with open_result(source) as file:
         kind = attribute(file, "kind")
     if kind == "sweep":
-        return sweep_page(Sweep(source), figure or DEFAULT_FIGURE).html()
+        sweep = Sweep(source)
+        return sweep_page(sweep, figure or sweep.ranked_by).html()
     if figure:
         raise ValueError(f"only a sweep can be ranked by a figure, and {path} is not one")
     if kind == "run":

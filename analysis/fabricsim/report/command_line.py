@@ -7,7 +7,6 @@ from pathlib import Path
 from fabricsim.files import replace_text, result_file
 from fabricsim.report import html
 from fabricsim.runs import Run
-from fabricsim.sweeps import DEFAULT_FIGURE
 from fabricsim.timeline import chrome_trace
 
 # Every version's page has this policy.
@@ -22,7 +21,7 @@ def main(arguments: list[str] | None = None) -> int:
     add = parser.add_argument
     add("result", type=Path, metavar="RESULT", help="a result file, or a sweep's folder")
     add("-o", "--output", type=Path, metavar="OUT.html", help="by default, beside the result")
-    add("--best", metavar="FIGURE", help=f"what to rank a sweep by; by default {DEFAULT_FIGURE}")
+    add("--best", metavar="FIGURE", help="what to rank a sweep by; by default, as it was run")
     add("--trace", type=Path, metavar="OUT.json", help="also write a run's timeline for Perfetto")
     options = parser.parse_args(arguments)
     try:

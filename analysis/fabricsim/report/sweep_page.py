@@ -23,7 +23,7 @@ def sweep_page(sweep: Sweep, figure: str) -> Page:
         findings=_failures(sweep)
         + _verdict(sweep, best, figure)
         + _warnings(sweep)
-        + _causes(sweep),
+        + _causes(sweep, figure),
         figures={
             "Points": number(len(sweep.points)),
             "Completed": number((sweep.points["status"] == "completed").sum()),
@@ -99,11 +99,18 @@ def _verdict(sweep: Sweep, best: pd.DataFrame, figure: str) -> list[Finding]:
     return findings
 
 
-def _causes(sweep: Sweep) -> list[Finding]:
-    counts = sweep.points["main_cause"].value_counts().drop("", errors="ignore")
-    causes = [f"{kind.replace('_', ' ')} at {counted(n, 'point')}" for kind, n in counts.items()]
-    message = f"The main cause of a gap to α-β is {', '.join(causes)}."
-    return [Finding("cause", "causes", message)] if causes else []
+def _causes(sweep: Sweep, figure: str) -> list[Finding]:
+    """Those of the job that `figure` is of, or else of each job."""
+    columns = [name for name in sweep.points if name.endswith(".main_cause")]
+    own = [name for name in columns if figure.startswith(name.removesuffix("main_cause"))]
+    findings = []
+    for column in own or columns or ["main_cause"]:
+        counts = sweep.points[column].value_counts().drop("", errors="ignore")
+        kinds = [f"{kind.replace('_', ' ')} at {counted(n, 'point')}" for kind, n in counts.items()]
+        whose = f"job {column.split('.')[1]}'s" if columns else "a"
+        message = f"The main cause of {whose} gap to α-β is {', '.join(kinds)}."
+        findings += [Finding("cause", "causes", message)] if kinds else []
+    return findings
 
 
 def _setting(sweep: Sweep, row: pd.Series) -> str:
