@@ -38,6 +38,23 @@ void note_shared_hosts(const Config& config, const Fabric& fabric, std::vector<F
   }
 }
 
+// It is no surprise on a fabric of one server, nor does it void a run whose other jobs use the
+// network.
+void note_unused_network(const Setup& setup, const TrafficSurvey& traffic,
+                         std::vector<Finding>& findings) {
+  const bool suspect =
+      !traffic.uses_network && setup.fabric().hosts > setup.fabric().gpus_per_server;
+  for (const std::uint32_t job : traffic.jobs_within_servers) {
+    findings.push_back(
+        {"no_network_traffic",
+         fmt::format(
+             "No byte of job {} ({}) crosses the network, so its time says nothing of the fabric. "
+             "Only ranks in different servers that exchange data use it.",
+             job, setup.config().jobs[job]->name()),
+         suspect ? Severity::kWarning : Severity::kNote, job});
+  }
+}
+
 void check_fabric(const Fabric& fabric, std::span<const PortId> buffer_cycle,
                   std::vector<Finding>& findings) {
   constexpr double kMostOversubscription = 4.001;  // 4:1 itself is fine, however it rounds
@@ -66,6 +83,7 @@ std::vector<Finding> check_setup(const Setup& setup, const TrafficSurvey& traffi
     for (const Finding& warning : setup.config().jobs[job]->warnings())
       findings.emplace_back(warning).job = job;
   }
+  note_unused_network(setup, traffic, findings);
   note_shared_hosts(setup.config(), setup.fabric(), findings);
   std::ranges::move(
       check_cluster(setup.fabric(), setup.routes(), setup.config().cluster, setup.placed_jobs()),

@@ -87,9 +87,23 @@ void add_fault_costs(const std::vector<RunWithout>& runs, Result& result) {
              return fault.job == other.job && fault.cost != kNever && fault.cost >= other.cost / 2;
            });
   });
-  std::ranges::stable_sort(priced, std::greater(), &Finding::cost);
+  // An estimate yields to a measurement: what a fault brought about cannot have cost more than it.
+  for (Finding& other : result.findings) {
+    for (const Finding& fault : priced) {
+      if (other.severity != Severity::kCause || fault.severity != Severity::kCause || !fault.job ||
+          fault.job != other.job || fault.cost == kNever)
+        continue;
+      const JobResult& job = result.jobs[*fault.job];
+      other.cost = std::min(other.cost,
+                            std::max(fault.cost, job.time - job.estimate.alpha_beta - fault.cost));
+    }
+  }
   result.findings.insert(result.findings.begin(), priced.begin(), priced.end());
-  std::ranges::stable_sort(result.findings, {}, &Finding::severity);
+  std::ranges::stable_sort(result.findings, {}, [](const Finding& finding) {
+    const bool cause = finding.severity == Severity::kCause;
+    return std::tuple(finding.severity, cause ? finding.job : std::nullopt,
+                      finding.kind == "unexplained", cause ? Time() - finding.cost : Time());
+  });
 }
 
 }  // namespace fabricsim

@@ -9,7 +9,8 @@
 
 namespace fabricsim {
 
-// The causes, dearest first, and then notes of congestion that cost the job little or nothing.
+// The causes, by what their removal would save, and notes of congestion that cost the job little or
+// nothing.
 std::vector<Finding> explain_gap(const Setup& setup, const Result& result, std::uint32_t job);
 
 }  // namespace fabricsim

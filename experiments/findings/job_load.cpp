@@ -6,16 +6,21 @@
 namespace fabricsim {
 namespace {
 
-// The share of each other job that fell within the time of `job`.
-std::vector<double> overlaps(const Result& result, std::uint32_t job) {
-  const auto end = [&](const JobResult& some) {
-    return some.time == kNever ? result.outcome.end : some.start + some.time;
-  };
-  const JobResult& own = result.jobs[job];
+// For each flow of another job, the share of its life that fell while `job` was using the network.
+std::vector<double> overlaps(const Outcome& outcome, std::uint32_t job) {
+  Time first = kNever;
+  Time last;
+  for (const FlowRecord& flow : outcome.flows) {
+    if (flow.job != job || !flow.uses_nic) continue;
+    first = std::min(first, flow.start);
+    last = std::max(last, flow.end);
+  }
   std::vector<double> shares;
-  for (const JobResult& other : result.jobs) {
-    const Time both = std::min(end(own), end(other)) - std::max(own.start, other.start);
-    shares.push_back(&other == &own || both <= Time() ? 0 : both / (end(other) - other.start));
+  for (const FlowRecord& flow : outcome.flows) {
+    const Time end = std::min(flow.end, outcome.end);
+    const Time from = std::max(first, flow.start);
+    const Time to = std::min(last, end);
+    shares.push_back(flow.job == job || to <= from ? 0 : (to - from) / (end - flow.start));
   }
   return shares;
 }
@@ -30,7 +35,7 @@ std::vector<Crossing> edge_crossings(const Setup& setup, const Outcome& outcome)
     const HostId sender = setup.routes().relay(flow.source, flow.destination);
     std::vector<Endpoints> ways = setup.routes().endpoints(sender, flow.destination);
     std::erase_if(ways, [&](Endpoints way) {  // as on a port or plane that is down
-      return outcome.ports[way.source].data_packets == 0 ||
+      return outcome.ports[way.source].wire_bytes == Bytes() ||
              outcome.ports[way.destination].out_of_use;
     });
     for (const Endpoints& way : ways) {
@@ -40,10 +45,6 @@ std::vector<Crossing> edge_crossings(const Setup& setup, const Outcome& outcome)
     }
   }
   return crossings;
-}
-
-bool joins_switches(const Fabric& fabric, const Port& port) {
-  return !fabric.is_host(port.node) && !fabric.is_host(port.peer);
 }
 
 // Equal for the ports of one cut.
@@ -58,75 +59,230 @@ std::uint64_t cut_key(const Fabric& fabric, const Port& port) {
   return whose << 32 | static_cast<std::uint64_t>(below.tier) << 2 | way;
 }
 
-}  // namespace
+// Numbers the cuts, and gives the load that each would have if it were even.
+class Cuts {
+ public:
+  explicit Cuts(const JobLoad& load) : fabric_(load.fabric), of_port_(load.ports.size()) {
+    std::unordered_map<std::uint64_t, std::uint32_t> numbers;
+    for (PortId id = 0; id < of_port_.size(); ++id) {
+      const Port& port = fabric_.ports[id];
+      if (load.place_of(id) != Place::kBetweenSwitches || load.ports[id].out_of_use) continue;
+      of_port_[id] = numbers.try_emplace(cut_key(fabric_, port), numbers.size() + 1).first->second;
+      rates_.resize(numbers.size() + 1);
+      rates_[of_port_[id]] += port.rate.real();
+    }
+  }
 
-JobLoad::JobLoad(const Setup& setup, const Result& result, std::uint32_t job)
-    : own(setup.fabric().ports.size()), others(own.size()), flows(own.size()) {
-  const Fabric& fabric = setup.fabric();
-  const Outcome& outcome = result.outcome;
+  // 0 for a port that is in none.
+  std::uint32_t of(PortId port) const { return of_port_[port]; }
+
+  std::vector<Time> even_loads(const std::vector<Time>& by_port) const {
+    std::vector<Time> even(rates_.size());
+    for (PortId id = 0; id < by_port.size(); ++id) {
+      if (of(id) != 0)
+        even[of(id)] += by_port[id].scaled(fabric_.ports[id].rate.real() / rates_[of(id)]);
+    }
+    return even;
+  }
+
+ private:
+  const Fabric& fabric_;
+  std::vector<std::uint32_t> of_port_;
+  std::vector<double> rates_{0};
+};
+
+Time load_of(const Setup& setup, const Crossing& crossing) {
   const WireFormat& wire = setup.config().cluster.transport.wire;
   const double wire_bits = 8 * ((wire.largest_frame() + wire.gap) / wire.mtu);  // of a payload byte
-  const std::vector<double> overlap = overlaps(result, job);
+  return (1_s).scaled(crossing.payload.real() * wire_bits /
+                      setup.fabric().ports[crossing.port].rate.real());
+}
+
+// A crossing of the job's own, with its flow's bytes taken to be spread evenly over its life.
+struct TimedLoad {
+  PortId port;
+  Time load;
+  Time start;
+  Time end;
+
+  Time between(Time from, Time to) const {
+    const Time both = std::min(end, to) - std::max(start, from);
+    return both > Time() ? load.scaled(both / (end - start)) : Time();
+  }
+};
+
+// By port, the greatest load at the first or last link of any connection that crosses it.
+std::vector<Time> loads_at_ends(const JobLoad& load, std::span<const TimedLoad> crossings,
+                                const std::vector<Time>& by_port) {
+  std::vector<Time> at_ends(by_port.size());
+  auto first = crossings.begin();
+  for (auto last = first; last != crossings.end(); ++last) {
+    if (load.place_of(last->port) != Place::kLastHop) continue;
+    const Time ends = std::max(by_port[first->port], by_port[last->port]);
+    for (; first <= last; ++first) at_ends[first->port] = std::max(at_ends[first->port], ends);
+  }
+  return at_ends;
+}
+
+// Sprayed traffic mixes, so between switches each job gets a share of what was measured: its share
+// of the bytes that leave or enter that leaf, and higher up, of all that pass between leaves.
+void add_sprayed_loads(JobLoad& load, std::span<const Crossing> edges,
+                       std::span<const double> overlap) {
+  struct Mix {
+    double own = 0;
+    double others = 0;
+    double all = 1;
+  };
+
+  const Fabric& fabric = load.fabric;
+  const double mtu = load.setup.config().cluster.transport.wire.mtu.real();
+  std::vector<Mix> leaving(fabric.nodes.size());
+  std::vector<Mix> entering(fabric.nodes.size());
+  Mix everywhere;
+  for (std::size_t first = 0; first < edges.size(); first += 2) {
+    const auto& [row, nic, payload] = edges[first];
+    const FlowRecord& flow = load.result.outcome.flows[row];
+    const NodeId from = fabric.ports[nic].peer;
+    const NodeId to = fabric.ports[edges[first + 1].port].node;
+    if (from == to || payload == Bytes()) continue;
+    for (Mix* mix : {&leaving[from], &entering[to], &everywhere}) {
+      mix->own += flow.job == load.job ? payload.real() : 0;
+      mix->others += payload.real() * overlap[row];
+      mix->all +=
+          payload.real() + mtu * static_cast<double>(flow.retransmits) * (payload / flow.delivered);
+    }
+  }
+  for (PortId id = 0; id < fabric.ports.size(); ++id) {
+    if (load.place_of(id) != Place::kBetweenSwitches) continue;
+    const Port& port = fabric.ports[id];
+    const std::pair tiers(fabric.nodes[port.node].tier, fabric.nodes[port.peer].tier);
+    const Mix* mix = tiers == std::pair(1, 2) ? &leaving[port.node] : &everywhere;
+    if (tiers == std::pair(2, 1)) mix = &entering[port.peer];
+    load.own[id] = load.result.busy(fabric, id).scaled(mix->own / mix->all);
+    load.others[id] = load.result.busy(fabric, id).scaled(mix->others / mix->all);
+  }
+}
+
+}  // namespace
+
+JobLoad::JobLoad(const Setup& of_setup, const Result& of_result, std::uint32_t of_job)
+    : setup(of_setup),
+      fabric(setup.fabric()),
+      result(of_result),
+      ports(result.outcome.ports),
+      job(of_job),
+      own(ports.size()),
+      others(ports.size()),
+      flows(ports.size()) {
+  const Outcome& outcome = result.outcome;
+  const std::vector<double> overlap = overlaps(outcome, job);
   const auto add = [&](const std::vector<Crossing>& crossings) {
-    for (const auto& [row, port, payload] : crossings) {
-      const Time time = (1_s).scaled(payload.real() * wire_bits / fabric.ports[port].rate.real());
-      if (const std::uint32_t whose = outcome.flows[row].job; whose == job) {
-        own[port] += time;
-        ++flows[port];
-      } else {
-        others[port] += time.scaled(overlap[whose]);
-      }
+    std::vector<std::uint32_t> other_flows(ports.size());
+    for (const Crossing& crossing : crossings) {
+      const std::uint32_t whose = outcome.flows[crossing.flow].job;
+      (whose == job ? own : others)[crossing.port] +=
+          load_of(setup, crossing).scaled(whose == job ? 1 : overlap[crossing.flow]);
+      ++(whose == job ? flows : other_flows)[crossing.port];
+    }
+    // However long another flow lasts, it takes only its fair share from one of this job's.
+    for (PortId port = 0; port < ports.size(); ++port) {
+      if (flows[port] > 0)
+        others[port] =
+            std::min(others[port], own[port].scaled(1.0 * other_flows[port] / flows[port]));
     }
   };
   add(outcome.crossings);
   if (!outcome.crossings.empty()) return;
 
-  // Sprayed traffic mixes, so between switches each job gets its share of what was measured.
-  add(edge_crossings(setup, outcome));
-  double own_packets = 0;
-  double other_packets = 0;
-  double all_packets = 1;
-  for (const FlowRecord& flow : outcome.flows) {
-    const auto packets = static_cast<double>(flow.packets);
-    own_packets += flow.job == job ? packets : 0;
-    other_packets += packets * overlap[flow.job];
-    all_packets += packets + static_cast<double>(flow.retransmits);
-  }
-  for (PortId port = 0; port < fabric.ports.size(); ++port) {
-    if (!joins_switches(fabric, fabric.ports[port])) continue;
-    own[port] = result.busy(fabric, port).scaled(own_packets / all_packets);
-    others[port] = result.busy(fabric, port).scaled(other_packets / all_packets);
-  }
+  const std::vector<Crossing> edges = edge_crossings(setup, outcome);
+  add(edges);
+  add_sprayed_loads(*this, edges, overlap);
 }
 
-Cut tightest_cut(const Fabric& fabric, const std::vector<Time>& load,
-                 std::span<const PortRecord> records) {
-  struct Sums {
-    double bits = 0;
-    double rate = 0;
-  };
+Place JobLoad::place_of(PortId port) const {
+  if (fabric.is_host(fabric.ports[port].node)) return Place::kNic;
+  return fabric.is_host(fabric.ports[port].peer) ? Place::kLastHop : Place::kBetweenSwitches;
+}
 
-  const auto can_carry = [&](PortId id) {
-    return joins_switches(fabric, fabric.ports[id]) && !records[id].out_of_use;
-  };
-  std::unordered_map<std::uint64_t, Sums> cuts;
-  for (PortId id = 0; id < fabric.ports.size(); ++id) {
-    const Port& port = fabric.ports[id];
-    if (!can_carry(id)) continue;
-    Sums& sums = cuts[cut_key(fabric, port)];
-    sums.bits += load[id].real() * port.rate.real();
-    sums.rate += port.rate.real();
+Peak JobLoad::peak(Place place, const std::function<Time(PortId)>& measure) const {
+  Peak best;
+  for (PortId port = 0; port < ports.size(); ++port) {
+    if (own[port] == Time()) continue;
+    if (place != Place::kAnywhere && place_of(port) != place) continue;
+    if (const Time time = measure(port); time > best.time) best = {port, time};
   }
-  std::pair<Time, std::uint64_t> tightest;
-  for (const auto& [key, sums] : cuts) {
-    tightest = std::max(tightest, {Time::nearest(sums.bits / sums.rate), key});
-  }
-  Cut cut{.even_load = tightest.first};
-  for (PortId id = 0; id < fabric.ports.size() && cut.even_load > Time(); ++id) {
-    if (can_carry(id) && cut_key(fabric, fabric.ports[id]) == tightest.second)
-      cut.ports.push_back(id);
+  return best;
+}
+
+Peak JobLoad::deepest_queue(Place place) const {
+  return peak(place, [&](PortId port) {
+    if (ports[port].paused > own[port].scaled(kMargin)) return Time();
+    return (1_s).scaled(ports[port].peak_queue.real() * 8 / fabric.ports[port].rate.real());
+  });
+}
+
+bool JobLoad::was_contended(PortId port) const {
+  const Bytes few_frames = setup.config().cluster.transport.wire.largest_frame() * 4;
+  return !result.counters || ports[port].peak_queue > few_frames;
+}
+
+Cut tightest_cut(const JobLoad& load) {
+  const Cuts cuts(load);
+  const std::vector<Time> even = cuts.even_loads(load.own);
+  const auto tightest = std::ranges::max_element(even);
+  Cut cut{.even_load = *tightest};
+  for (PortId port = 0; port < load.own.size() && cut.even_load > Time(); ++port) {
+    if (std::cmp_equal(cuts.of(port), tightest - even.begin())) cut.ports.push_back(port);
   }
   return cut;
+}
+
+Crowding crowding_over_time(const JobLoad& load) {
+  const Outcome& outcome = load.result.outcome;
+  std::vector<TimedLoad> crossings;
+  for (const Crossing& crossing : outcome.crossings) {
+    const FlowRecord& flow = outcome.flows[crossing.flow];
+    if (flow.job == load.job)
+      crossings.push_back({crossing.port, load_of(load.setup, crossing), flow.start,
+                           std::min(flow.end, outcome.end)});
+  }
+  if (crossings.empty()) return {};
+
+  // Fewer periods on a large run keep this a small part of its time.
+  constexpr std::int64_t kMostWork = 1 << 23;
+  const auto periods =
+      std::clamp<std::int64_t>(kMostWork / (std::ssize(crossings) + std::ssize(load.own)), 1, 256);
+  const Time start = std::ranges::min(crossings, {}, &TimedLoad::start).start;
+  const Time period =
+      (std::ranges::max(crossings, {}, &TimedLoad::end).end - start) / periods + 1_ps;
+  const Cuts cuts(load);
+  Crowding crowding;
+  std::vector<Time> pace_set(load.own.size());
+  for (Time from = start; from < start + period * periods; from += period) {
+    std::vector<TimedLoad> active;
+    std::vector<Time> now(load.own.size());
+    for (const TimedLoad& crossing : crossings) {
+      if (crossing.end <= from || crossing.start >= from + period) continue;
+      now[active.emplace_back(crossing).port] += crossing.between(from, from + period);
+    }
+    const std::vector<Time> at_ends = loads_at_ends(load, active, now);
+    const Peak worst = load.peak(Place::kBetweenSwitches, [&](PortId port) {
+      return load.was_contended(port) ? now[port] - at_ends[port] : Time();
+    });
+    // Only that link's cut can be why it was the worst.
+    Time busiest_end;
+    for (const TimedLoad& crossing : active) {
+      if (cuts.of(crossing.port) == cuts.of(worst.port))
+        busiest_end = std::max(busiest_end, at_ends[crossing.port]);
+    }
+    const Time worst_even =
+        std::clamp(cuts.even_loads(now)[cuts.of(worst.port)] - busiest_end, Time(), worst.time);
+    crowding.even += worst_even;
+    crowding.uneven += worst.time - worst_even;
+    pace_set[worst.port] += worst.time - worst_even;
+  }
+  crowding.worst = load.peak(Place::kBetweenSwitches, [&](PortId port) { return pace_set[port]; });
+  return crowding;
 }
 
 }  // namespace fabricsim

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
+#include <functional>
 #include <vector>
 
 #include "experiments/config/setup.hpp"
@@ -10,13 +10,44 @@
 
 namespace fabricsim {
 
-// Each by PortId. A time is what the port needs to send those bytes once, without retransmits.
+// A smaller excess is no gap, and a smaller share of one no cause.
+inline constexpr double kMargin = 0.05;
+
+enum class Place { kNic, kLastHop, kBetweenSwitches, kAnywhere };
+
+// The port at which some measure is greatest.
+struct Peak {
+  PortId port = 0;
+  Time time;
+};
+
+// A load is the time that a port needs to send some bytes once, without retransmits.
 struct JobLoad {
+  const Setup& setup;
+  const Fabric& fabric;
+  const Result& result;
+  const std::vector<PortRecord>& ports;
+  std::uint32_t job;
+
+  // Each by PortId.
   std::vector<Time> own;
-  std::vector<Time> others;          // of other jobs, in proportion to their overlap in time
+  std::vector<Time> others;          // of other jobs, as far as it can delay this one
   std::vector<std::uint32_t> flows;  // its own; 0 between switches if packets choose their paths
 
-  JobLoad(const Setup& setup, const Result& result, std::uint32_t job);
+  JobLoad(const Setup& of_setup, const Result& of_result, std::uint32_t of_job);
+
+  Place place_of(PortId port) const;
+
+  std::string name(PortId port) const { return fabric.port_name(port); }
+
+  // Among the ports that the job uses.
+  Peak peak(Place place, const std::function<Time(PortId)>& measure) const;
+
+  // As the time to drain it. A queue behind a paused port is an effect, not an origin.
+  Peak deepest_queue(Place place) const;
+
+  // Whether traffic may have had to wait there. Without counters, nothing rules it out.
+  bool was_contended(PortId port) const;
 };
 
 // Links between switches that routing could use alike: a leaf's uplinks, a pod's, or their reverse.
@@ -26,7 +57,17 @@ struct Cut {
 };
 
 // The cut with the most even load; it has no ports if no traffic passes between switches.
-Cut tightest_cut(const Fabric& fabric, const std::vector<Time>& load,
-                 std::span<const PortRecord> records);
+Cut tightest_cut(const JobLoad& load);
+
+// What links between switches needed beyond what the same flows needed at their two ends, summed
+// over short periods. Totals over the run hide flows that meet now here and now there.
+struct Crowding {
+  Time even;    // had each cut's load been even
+  Time uneven;  // the rest
+  Peak worst;   // the link that set the pace for longest
+};
+
+// All zero if packets choose their own paths.
+Crowding crowding_over_time(const JobLoad& load);
 
 }  // namespace fabricsim

@@ -49,6 +49,7 @@ TrafficSurvey survey_traffic(const Setup& setup) {
   std::vector<HostPair> pairs;
   for (std::size_t index = 0; index < jobs.size(); ++index) {
     survey.host_costs |= setup.config().jobs[index]->host_costs();
+    bool leaves_servers = false;
     const std::vector<HostId>& hosts = jobs[index]->hosts();
     jobs[index]->for_each_flow([&](const FlowDemand& flow) {
       const HostPair pair{hosts[flow.source], hosts[flow.destination]};
@@ -56,9 +57,10 @@ TrafficSurvey survey_traffic(const Setup& setup) {
       survey.uses_scale_up |= fabric.share_scale_up(pair.source, pair.destination);
       if (!fabric.need_network(pair.source, pair.destination)) return;
       check_reachable(setup, index, pair);
-      survey.uses_network = true;
+      survey.uses_network = leaves_servers = true;
       if (can_deadlock) pairs.push_back(pair);
     });
+    if (!leaves_servers) survey.jobs_within_servers.push_back(index);
   }
   if (can_deadlock) {
     survey.buffer_cycle =

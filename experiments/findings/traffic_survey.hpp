@@ -11,7 +11,8 @@ struct TrafficSurvey {
   Bytes payload;         // over all flows of all jobs
   HostCosts host_costs;  // that any job pays
   bool uses_network = false;
-  bool uses_scale_up = false;  // to reach a rank, and not only a NIC
+  std::vector<std::uint32_t> jobs_within_servers;  // that send nothing over the network
+  bool uses_scale_up = false;                      // to reach a rank, and not only a NIC
 
   // Of the buffers that the jobs use, or that any traffic could if there are no jobs. Empty if the
   // fabric cannot deadlock.

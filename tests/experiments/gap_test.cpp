@@ -1,6 +1,9 @@
 // Each run has one cause planted, and the explanation must put it first.
+#include "experiments/findings/gap.hpp"
+
 #include <algorithm>
 
+#include "experiments/results/summary_json.hpp"
 #include "experiments/run/experiment.hpp"
 #include "tests/support/built_fabric.hpp"
 #include "tests/support/catch.hpp"
@@ -99,6 +102,26 @@ TEST_CASE("Collisions that move from step to step are still found", "[gap]") {
                             "[[job]]\nkind = 'collective'\noperation = 'all_to_all'\n"
                             "algorithm = 'pairwise'\nsize = '16MiB'");
   CHECK(first_cause(result).kind == "hash_collisions");
+}
+
+TEST_CASE("Flows and bytes alone show collisions, and no counter is taken for zero", "[gap]") {
+  const FlowsJob flows(kAcross);
+  const Experiment experiment(
+      parse_experiment(
+          "[topology]\nkind = 'leaf_spine'\nhosts_per_leaf = 4\nleaves = 2\nspines = 4\n" +
+              flows.text(),
+          {"routing.load_balancing=pinned",
+           "routing.paths=[[host0,spine2,host4], [host1,spine2,host5]]"})
+          .settings);
+  Outcome outcome = experiment.run({.threads = 1}).outcome;
+  outcome.thresholds.clear();
+  for (PortRecord& port : outcome.ports) port = {.wire_bytes = port.wire_bytes};
+  for (FlowRecord& flow : outcome.flows) flow.throttled = Time();
+  const Result result(experiment, outcome);
+  const Finding first = explain_gap(experiment, result, 0).at(0);
+  CHECK(first.kind == "hash_collisions");
+  CHECK(in_microseconds(first.cost) == Approx(kFlowUs).epsilon(0.1));
+  CHECK_THAT(summary_json(experiment.fabric(), result, ""), says("\"drops\": null"));
 }
 
 TEST_CASE("Incast is a cause only where the formula does not count it", "[gap]") {

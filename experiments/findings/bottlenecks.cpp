@@ -1,0 +1,157 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "experiments/findings/suspects.hpp"
+#include "sim/text/quantity_text.hpp"
+#include "sim/text/text.hpp"
+
+namespace fabricsim {
+namespace {
+
+Suspect between_switches(std::string kind, std::string message, Time cost, Time waiting) {
+  return {std::move(kind), std::move(message), cost, waiting, false, Place::kBetweenSwitches};
+}
+
+// Whether another link that leads the same way from its switch is half as fast again.
+bool is_slow(const Fabric& fabric, const Port& link) {
+  return std::ranges::any_of(fabric.ports_of(link.node), [&](const Port& other) {
+    return fabric.nodes[other.peer].tier == fabric.nodes[link.peer].tier &&
+           other.rate / link.rate >= 1.5;
+  });
+}
+
+Suspect busiest_link(const JobLoad& load, Peak link, Time cost, Time waiting) {
+  const Port& port = load.fabric.ports[link.port];
+  if (load.flows[link.port] <= 1 || is_slow(load.fabric, port)) {
+    return between_switches(
+        "slow_link",
+        fmt::format("A slow or unevenly loaded link: {} needs {} at {}.", load.name(link.port),
+                    readable(link.time), readable(port.rate)),
+        cost, waiting);
+  }
+  std::vector<PortId> crowded;
+  for (PortId port = 0; port < load.ports.size(); ++port) {
+    const bool delays = load.own[port] > link.time - cost && load.flows[port] > 1;
+    if (delays && load.place_of(port) == Place::kBetweenSwitches) crowded.push_back(port);
+  }
+  std::ranges::stable_sort(crowded, std::greater(), [&](PortId port) { return load.own[port]; });
+  const std::string worst = joined(
+      std::span(crowded).first(std::min<std::size_t>(crowded.size(), 3)), ", ",
+      [&](PortId port) { return counted(load.flows[port], "flow") + " on " + load.name(port); });
+  return between_switches(
+      "hash_collisions",
+      fmt::format("Hash collisions overload {}: {}. The first needs {}.",
+                  counted(std::ssize(crowded), "link"), worst, readable(link.time)),
+      cost, waiting);
+}
+
+Suspect brief_collisions(const JobLoad& load, PortId port, Time cost, Time waiting) {
+  const std::string depth = readable(load.ports[port].peak_queue);
+  if (load.flows[port] <= 1) {
+    return {"queueing", fmt::format("The queue of {} reached {}.", load.name(port), depth), cost,
+            waiting};
+  }
+  std::string message = fmt::format("Hash collisions that come and go: {} share {}",
+                                    counted(load.flows[port], "flow"), load.name(port));
+  if (load.result.counters) message += ", whose queue reached " + depth;
+  return between_switches("hash_collisions", message + ".", cost, waiting);
+}
+
+void add_incast(const JobLoad& load, Peak receiver, Time cost, std::vector<Suspect>& suspects) {
+  const Peak queue = load.deepest_queue(Place::kLastHop);
+  const PortId port = cost > queue.time ? receiver.port : queue.port;
+  if (load.place_of(port) != Place::kLastHop) return;
+  const PortRecord& record = load.ports[port];
+  if (load.flows[port] > 1) {
+    const bool overran = record.ecn_marks + record.drops + record.trims > record.lost_on_link;
+    const Time long_queue = std::max(
+        10_us, std::min(load.result.jobs[load.job].time, load.result.span).scaled(kMargin));
+    std::string message =
+        fmt::format("Incast: {} converge on {}, which needs {} for them",
+                    counted(load.flows[port], "flow"), load.name(port), readable(load.own[port]));
+    if (load.result.counters) message += "; its queue reached " + readable(record.peak_queue);
+    suspects.push_back(
+        {"incast", message + ".", cost, queue.time, overran || queue.time > long_queue});
+  } else if (cost > Time()) {
+    suspects.push_back(busiest_link(load, receiver, cost, Time()));
+  }
+  if (cost > Time()) suspects.back().place = Place::kLastHop;
+}
+
+// How far `load` is above `floor`, which then rises to it.
+Time climb(Time& floor, Time load) {
+  const Time before = std::exchange(floor, std::max(floor, load));
+  return floor - before;
+}
+
+// `floor` is the load that the NICs, or else the formula, already account for.
+void add_links_between_switches(const JobLoad& load, Time& floor, bool alone,
+                                std::vector<Suspect>& suspects) {
+  const Cut cut = tightest_cut(load);
+  const Peak link = load.peak(Place::kBetweenSwitches, [&](PortId port) { return load.own[port]; });
+  const bool late = load.result.jobs[load.job].ratio() > 1 + kMargin;
+  const Crowding crowding = late ? crowding_over_time(load) : Crowding();
+  const bool narrow = cut.even_load > floor.scaled(1 + kMargin);
+  const double too_narrow_by = narrow ? 1 - floor / cut.even_load : 0;
+  const Time cut_cost = std::max(climb(floor, cut.even_load), crowding.even);
+  const Time link_cost = climb(floor, link.time);
+  const Time uneven = std::max(link_cost, crowding.uneven);
+
+  // Flows that meet only briefly leave even the periods' totals even, but they leave a queue.
+  const Peak queue = load.deepest_queue(Place::kBetweenSwitches);
+  const Time waiting = alone ? queue.time : Time();
+  if (cut_cost > Time()) {
+    suspects.push_back(between_switches(
+        "oversubscription",
+        fmt::format(
+            "Oversubscription: even if evenly spread, the traffic over {} like {} needs {}.",
+            counted(std::ssize(cut.ports), "link"), load.name(cut.ports[0]),
+            readable(cut.even_load)),
+        cut_cost, narrow ? waiting : Time()));
+    suspects.back().magnified = uneven.scaled(too_narrow_by);
+  }
+  if (link_cost > uneven / 2) {
+    suspects.push_back(busiest_link(load, link, uneven, narrow ? Time() : waiting));
+  } else if (uneven > Time() || (!narrow && waiting > Time())) {
+    suspects.push_back(brief_collisions(load, uneven > Time() ? crowding.worst.port : queue.port,
+                                        uneven, narrow ? Time() : waiting));
+  }
+}
+
+}  // namespace
+
+// The loads climb to that of the busiest link, one cause a step.
+std::vector<Suspect> bottlenecks(const JobLoad& load) {
+  const auto own = [&](PortId port) { return load.own[port]; };
+  const Peak sender = load.peak(Place::kNic, own);
+  const Peak receiver = load.peak(Place::kLastHop, own);
+  const Peak shared = load.peak(Place::kAnywhere, [&](PortId port) {
+    return load.others[port] > Time() ? load.own[port] + load.others[port] : Time();
+  });
+  std::vector<Suspect> suspects;
+  Time floor = load.result.jobs[load.job].estimate.alpha_beta;
+  if (const Time cost = climb(floor, sender.time); cost > Time()) {
+    suspects.push_back({"busy_sender",
+                        fmt::format("One NIC has more than its share: {} needs {} to send {}.",
+                                    load.name(sender.port), readable(sender.time),
+                                    counted(load.flows[sender.port], "flow")),
+                        cost});
+  }
+  add_incast(load, receiver, climb(floor, receiver.time), suspects);
+
+  // The α-β time also holds computation and latency, which hide no link's load once it queues.
+  const Peak busiest = load.peak(Place::kBetweenSwitches, own);
+  if (load.was_contended(busiest.port) || load.was_contended(shared.port))
+    floor = std::max(sender.time, receiver.time);
+  add_links_between_switches(load, floor, shared.time <= std::max(floor, busiest.time), suspects);
+  if (const Time cost = climb(floor, shared.time); cost > Time()) {
+    suspects.push_back({"other_jobs",
+                        fmt::format("Other jobs share its links: they take about {} of {}.",
+                                    readable(load.others[shared.port]), load.name(shared.port)),
+                        cost, Time(), false, load.place_of(shared.port)});
+  }
+  return suspects;
+}
+
+}  // namespace fabricsim
