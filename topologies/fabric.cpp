@@ -14,7 +14,9 @@ std::string_view tier_name(int tier) {
   return tier < std::ssize(kTiers) ? kTiers[tier] : "switch";
 }
 
-std::string Node::name() const { return fmt::format("{}{}", tier_name(tier), number); }
+std::string Node::name() const {
+  return label.empty() ? fmt::format("{}{}", tier_name(tier), number) : label;
+}
 
 std::optional<HostId> Fabric::host_numbered(std::int64_t number) const {
   const auto end = nodes.begin() + hosts;

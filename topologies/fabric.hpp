@@ -35,8 +35,9 @@ struct Node {
   int tier = 0;              // 0 for a host, 1 for a switch with hosts, 2 above that, and so on
   std::uint32_t group = 0;   // pod, or dragonfly group
   std::uint32_t number = 0;  // as users know it: the id in a file, or the count within the tier
+  std::string label;         // the name that a file gives it, if any
 
-  std::string name() const;  // "host3", "leaf0", "spine2"
+  std::string name() const;  // the label, or else "host3", "leaf0", "spine2"
 };
 
 std::string_view tier_name(int tier);

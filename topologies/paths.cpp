@@ -90,21 +90,21 @@ PathCode path_through(const Fabric& fabric, const Routes& routes, Endpoints endp
   const std::string pair = fmt::format("from {} to {}", fabric.node_name(first.node),
                                        fabric.node_name(fabric.ports[endpoints.destination].node));
   const auto next_name = [&] { return switches.empty() ? "" : plain_name(switches.front()); };
-  if (next_name() == fabric.node_name(first.peer)) switches = switches.subspan(1);
+  if (next_name() == plain_name(fabric.node_name(first.peer))) switches = switches.subspan(1);
 
   double code = 0;
   double weight = 1;
   walk(fabric, routes, endpoints, [&](NodeId at, const std::vector<NextHop>& hops) -> std::size_t {
     std::vector<std::string> names = hop_names(fabric, at, hops);
-    const std::size_t choice = std::ranges::find(names, next_name()) - names.begin();
+    const std::size_t choice = std::ranges::find(names, next_name(), plain_name) - names.begin();
     if (choice < names.size()) {
       switches = switches.subspan(1);
       code += weight * static_cast<double>(choice);
     }
     weight *= static_cast<double>(hops.size());
     if (choice < names.size()) return choice;
-    std::erase_if(names, [](const std::string& name) { return name.find('/') != name.npos; });
-    if (names.size() == 1) return 0;
+    const auto peer_of = [&](const NextHop& hop) { return fabric.ports_of(at)[hop.port].peer; };
+    if (std::ranges::count(hops, peer_of(hops[0]), peer_of) == std::ssize(hops)) return 0;
     throw InputError(fmt::format(
         "the path {} {} after {}, where the routes go to {}", pair,
         switches.empty() ? "names no switch" : fmt::format("names '{}'", switches.front()),

@@ -9,8 +9,8 @@
 
 #include "experiments/compare/nccl_log.hpp"
 #include "models/workloads/jobs/collective_job.hpp"
-#include "sim/text/csv_file.hpp"
 #include "sim/text/quantity_text.hpp"
+#include "sim/text/table_reader.hpp"
 #include "sim/text/text.hpp"
 
 namespace fabricsim {
@@ -19,18 +19,42 @@ namespace {
 constexpr double kLongestMicroseconds = 1e12;
 
 MeasuredTest read_csv(TextFile& file) {
-  CsvFile csv(file, {"size_bytes", "time_us"});
-  MeasuredTest test{.line = file.line()};
-  const auto bandwidth = [&](std::string_view column) {
-    const std::string cell = csv.cell(column);
-    return cell.empty() ? 0 : file.to_real(cell, column);
+  enum Column : std::uint8_t { kSize, kTime, kAlgorithm, kBus };
+
+  static constexpr TableColumn kColumns[] = {{"size_bytes"},
+                                             {"time_us"},
+                                             {"algbw_gbps", TableColumn::kOptional},
+                                             {"busbw_gbps", TableColumn::kOptional}};
+  TableReader csv(file, kColumns);
+  MeasuredTest test;
+  const auto real = [&](Column column) {
+    return csv.text(column).empty() ? 0 : file.to_real(csv.cell(column), kColumns[column].names);
   };
   while (csv.next_row()) {
-    test.rows.push_back({file.line(), file.parsed(parse_bytes, csv.cell("size_bytes")),
-                         file.to_real(csv.cell("time_us"), "time_us"), bandwidth("algbw_gbps"),
-                         bandwidth("busbw_gbps")});
+    if (test.rows.empty()) test.line = file.line();
+    test.rows.push_back({file.line(), file.parsed(parse_bytes, csv.cell(kSize)), real(kTime),
+                         real(kAlgorithm), real(kBus)});
   }
   return test;
+}
+
+std::vector<MeasuredTest> read_tests(TextFile& file) {
+  if (trimmed(file.text()).starts_with('{')) return {read_nccl_json(file)};
+  const std::string text = lower_case(file.text());
+  for (const std::string_view name : {"size_bytes", "size bytes", "size (bytes)"}) {
+    if (text.find(name) != text.npos) return {read_csv(file)};
+  }
+  return read_nccl_log(file);
+}
+
+void check_same_hosts(const std::string& path, const MeasuredTest& first,
+                      const MeasuredTest& next) {
+  if (first.hosts() == next.hosts()) return;
+  throw error_at(
+      path, next.line,
+      fmt::format("this run is on other hosts ({:.60}) than that of line {} ({:.60}); keep "
+                  "the runs of one set of hosts in a file",
+                  next.hosts(), first.line, first.hosts()));
 }
 
 // The bandwidths are printed to two decimals, so the fastest row tells their ratio best.
@@ -49,7 +73,8 @@ std::optional<std::string> factor_mismatch(const MeasuredTest& test, double expe
 std::optional<std::string> mismatch(const MeasuredTest& test, Operation operation,
                                     std::uint32_t ranks) {
   if (!test.name.empty() && test.name != nccl_tests_name(operation)) return test.name;
-  if (test.ranks != 0 && test.ranks != ranks) return fmt::format("{} ranks", test.ranks);
+  if (const std::int64_t own = test.ranks(); own != 0 && own != ranks)
+    return fmt::format("{} ranks{}", own, own < test.all_ranks ? " in each group" : "");
   if (test.name.empty() && !test.could_be(operation)) {
     return "another collective, to judge by its redop and #wrong columns";
   }
@@ -86,11 +111,11 @@ double median(std::vector<double> values) {
 std::vector<Measurement> read_measurements(const std::string& path, Operation operation,
                                            std::uint32_t ranks) {
   TextFile file(path);
-  const bool is_csv = lower_case(file.text()).find("size_bytes") != std::string::npos;
-  std::vector<MeasuredTest> tests = is_csv ? std::vector{read_csv(file)} : read_nccl_log(file);
+  std::vector<MeasuredTest> tests = read_tests(file);
 
   std::vector<MeasuredRow> rows;
   std::string nearest_miss;
+  const MeasuredTest* first_with_hosts = nullptr;
   for (MeasuredTest& test : tests) {
     // nccl-tests rounds a size below one element a rank down to nothing, and then does nothing.
     if (operation != Operation::kBarrier) {
@@ -99,6 +124,10 @@ std::vector<Measurement> read_measurements(const std::string& path, Operation op
     if (test.rows.empty()) continue;
     const std::optional<std::string> other = mismatch(test, operation, ranks);
     if (!other) {
+      if (!test.devices.empty()) {
+        if (first_with_hosts == nullptr) first_with_hosts = &test;
+        check_same_hosts(path, *first_with_hosts, test);
+      }
       rows.insert(rows.end(), test.rows.begin(), test.rows.end());
     } else if (nearest_miss.empty() || test.name == nccl_tests_name(operation)) {
       nearest_miss = fmt::format("{}:{}: the measurements are for {}", path, test.line, *other);

@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include "models/workloads/collective.hpp"
 #include "sim/text/text.hpp"
@@ -17,9 +21,18 @@ constexpr auto kReductions =
     std::to_array<std::string_view>({"sum", "prod", "max", "min", "avg", "mulsum"});
 
 Words log_words(std::string_view line) {
-  Words words;
-  for (const std::string_view word : words_of(line)) words.push_back(lower_case(word));
-  // mpirun --tag-output and srun --label start each line with "[1,0]<stdout>:" or "0:".
+  // mpirun --tag-output puts "[1,0]<stdout>:" before each piece that is printed, even within a row.
+  std::string text = lower_case(line);
+  constexpr std::string_view kTagEnd = "]<stdout>:";
+  for (std::size_t from = 0, end = 0; (end = text.find(kTagEnd, from)) != text.npos;) {
+    const std::size_t open = std::string_view(text).substr(from, end - from).rfind('[');
+    const std::size_t start = open == text.npos ? end : from + open;
+    from = end + kTagEnd.size();
+    std::fill_n(text.begin() + start, from - start, ' ');
+  }
+  const std::vector<std::string_view> parts = words_of(text);
+  Words words(parts.begin(), parts.end());
+  // srun --label starts each line with "0:".
   const std::size_t colon = words.empty() ? std::string::npos : words[0].rfind(':');
   if (colon != std::string::npos && colon == words[0].find(':')) {
     words[0].erase(0, colon + 1);
@@ -30,9 +43,20 @@ Words log_words(std::string_view line) {
 
 std::optional<double> number(std::string_view word) { return parse_number<double>(word); }
 
-bool starts_row(const Words& words) {
-  return words.size() >= kFirstAfterType && number(words[0]) && number(words[1]) &&
-         !number(words[2]);
+// The first word of a comment or a row, after any time or name that a launcher puts before it.
+std::optional<std::size_t> own_start(const Words& words) {
+  for (std::size_t at = 0; at < words.size(); ++at) {
+    if (words[at] == "#") return at;
+    if (at + kFirstAfterType > words.size() || !number(words[at]) || !number(words[at + 1]))
+      continue;
+    const std::string& type = words[at + 2];
+    const auto is_type = [&](std::string_view start) { return type.starts_with(start); };
+    if (at == 0
+            ? !number(type) && type.find(':') == type.npos
+            : std::ranges::any_of(words_of("int uint half float double bfloat f8 fp8"), is_type))
+      return at;
+  }
+  return std::nullopt;
 }
 
 // The columns before the time differ between versions and collectives, and some are left blank.
@@ -55,11 +79,14 @@ class LogReader {
 
   std::vector<MeasuredTest> read() {
     while (const auto line = file_->next_line()) {
-      const Words words = log_words(*line);
-      if (words.empty()) continue;
+      Words words = log_words(*line);
+      const std::optional<std::size_t> start = own_start(words);
+      if (start) prefix_ = *start;
+      if (words.size() <= prefix_) continue;
+      words.erase(words.begin(), words.begin() + prefix_);
       if (words[0] == "#") {
         read_comment(words);
-      } else if (starts_row(words)) {
+      } else if (start) {
         start_row();
         continue_row(words);
       } else if (!row_.empty() && number(words[0])) {
@@ -81,7 +108,13 @@ class LogReader {
     } else if (words.size() >= 3 && words[1] == "rank" && number(words[2])) {
       MeasuredTest& test = test_being_described();
       const auto rank = file_->to_integer(words[2], "the rank", 0, kMostHosts);
-      test.ranks = std::max(test.ranks, static_cast<std::uint32_t>(rank + 1));
+      const auto after = [&](std::string_view key) {
+        const auto found = std::find(words.begin(), words.end() - 1, key);
+        return found == words.end() - 1 ? "" : *(found + 1);
+      };
+      if (rank == 0) test.devices.clear();  // of a run that printed no row
+      test.all_ranks = rank == 0 ? 1 : std::max(test.all_ranks, rank + 1);
+      test.devices.push_back({after("on"), after("group")});
     } else if (words.size() >= 2 && words[1] == "size") {
       test_being_described();
     }
@@ -116,9 +149,22 @@ class LogReader {
   TextFile* file_;
   std::vector<MeasuredTest> tests_;
   Words row_;
+  std::size_t prefix_ = 0;  // words before the last row or comment
 };
 
 }  // namespace
+
+std::int64_t MeasuredTest::ranks() const {
+  if (devices.empty()) return 0;
+  return all_ranks * std::ranges::count(devices, devices[0].group, &Device::group) /
+         std::ssize(devices);
+}
+
+std::string MeasuredTest::hosts() const {
+  std::set<std::string_view> names;
+  for (const Device& device : devices) names.insert(device.host);
+  return joined(names, ", ");
+}
 
 bool MeasuredTest::could_be(Operation operation) const {
   const bool peer_to_peer =
@@ -137,5 +183,38 @@ std::string nccl_tests_name(Operation operation) {
 }
 
 std::vector<MeasuredTest> read_nccl_log(TextFile& file) { return LogReader(file).read(); }
+
+// The keys are those of nccl-tests' src/util.cu, which lists one device for each process.
+MeasuredTest read_nccl_json(const TextFile& file) try {
+  nlohmann::json run = nlohmann::json::parse(file.text());
+  MeasuredTest test{.line = 1};
+  const std::string program = run["args"].empty() ? "" : file_name(run["args"].at(0));
+  if (const std::size_t end = program.find("_perf"); end != program.npos)
+    test.name = program.substr(0, end);
+  const auto whole = [&](const nlohmann::json& value, std::string_view what, std::int64_t most) {
+    return file.to_integer(fmt::format("{}", value.get<double>()), what, 0, most);
+  };
+  nlohmann::json& config = run["config"];
+  for (const nlohmann::json& device : config["devices"]) {
+    test.devices.push_back(
+        {device.value("hostname", ""), fmt::format("{}", device.value("group", 0.0))});
+    test.all_ranks +=
+        whole(config.at("nthreads"), "nthreads", 4096) * whole(config.at("ngpus"), "ngpus", 4096);
+  }
+  for (nlohmann::json& row : run.at("results")) {
+    const Bytes size(whole(row.at("size"), "a size", TextFile::kAnyInteger));
+    const nlohmann::json& timed = row[row["out_of_place"].is_null() ? "in_place" : "out_of_place"];
+    if (timed.is_null()) continue;  // the test was stopped here
+    const auto bandwidth = [&](const char* key) { return size == 0_B ? 0 : timed.value(key, 0.0); };
+    test.rows.push_back({1, size, timed.at("time"), bandwidth("alg_bw"), bandwidth("bus_bw")});
+    if (row.contains("redop"))
+      test.reduces = std::ranges::count(kReductions, row.value("redop", "")) > 0;
+  }
+  return test;
+} catch (const nlohmann::json::exception& problem) {
+  const std::string_view cause = problem.what();
+  throw InputError(fmt::format("{}: this is not the JSON that nccl-tests writes with -J:{:.200}",
+                               file.path(), cause.substr(cause.find(']') + 1)));
+}
 
 }  // namespace fabricsim

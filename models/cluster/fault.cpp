@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "sim/text/text.hpp"
+#include "sim/text/text_file.hpp"
 #include "topologies/live_ports.hpp"
 
 namespace fabricsim {
@@ -68,11 +69,25 @@ std::string Fault::description() const {
 
 NodeId Fault::node_named(const Fabric& fabric, const std::string& name,
                          std::string_view setting) const {
-  const std::string wanted = lower_case(trimmed(name));
+  const std::string wanted(trimmed(name));
   std::vector<std::string> names;
-  for (NodeId node = 0; node < fabric.nodes.size(); ++node) {
-    if (names.emplace_back(fabric.node_name(node)) == wanted) return node;
-  }
+  for (const Node& node : fabric.nodes) names.push_back(node.name());
+  const auto only = [&](auto matches) -> std::optional<NodeId> {
+    if (std::ranges::count_if(fabric.nodes, matches) != 1) return std::nullopt;
+    return std::ranges::find_if(fabric.nodes, matches) - fabric.nodes.begin();
+  };
+  const auto exact = std::ranges::find(names, wanted);
+  if (exact != names.end()) return exact - names.begin();
+  // A bare number is a host's, or the id that an edge list gives a node.
+  const std::optional<std::uint32_t> id = parse_number<std::uint32_t>(wanted);
+  const std::string lowered =
+      id && setting == "host" ? fmt::format("host{}", *id) : lower_case(wanted);
+  if (const auto node = only([&](const Node& each) { return lower_case(each.name()) == lowered; }))
+    return *node;
+  if (const auto node =
+          only([&](const Node& each) { return each.label.empty() && each.number == id; }))
+    return *node;
+  if (setting == "host") names.resize(fabric.hosts);
   throw SettingError(key(setting), fmt::format("the fabric has no '{}'; the nearest name is '{}'",
                                                name, nearest_word(name, names)));
 }

@@ -109,7 +109,7 @@ std::string one_of(std::span<const std::string> words) {
 
 std::string with_commas(std::int64_t count) {
   std::string digits = std::to_string(count);
-  for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, ",");
+  for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, 1, ',');
   return digits;
 }
 

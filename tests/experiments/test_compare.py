@@ -1,6 +1,7 @@
 """`fabricsim compare`, and agreement with real clusters."""
 
 import csv
+import json
 import resource
 import statistics
 
@@ -44,6 +45,35 @@ OLD = """\
 
 def named(name, rows):
     return f"# Collective test starting: {name}_perf\n{RANKS}{HEAD}{rows}"
+
+
+def prefixed(prefix, text):
+    return "".join(f"{prefix}{line}\n" for line in text.splitlines())
+
+
+def as_json(program="/opt/all_reduce_perf", gpus=4, groups=(0, 0)):
+    """With a device for each process, as -J writes it."""
+    devices = [{"group": group, "hostname": "a"} for group in groups]
+    results = [
+        {"size": size, "redop": "sum", "in_place": {"time": 1}}
+        | {
+            "out_of_place": {
+                "time": time,
+                "alg_bw": size / time / 1e3,
+                "bus_bw": size / time / 1e3 * 1.75,
+            }
+        }
+        for size, time in ((1024, 20), (1 << 20, 100))
+    ]
+    config = {"nthreads": 1, "ngpus": gpus, "devices": devices}
+    return json.dumps(
+        {"args": [program], "env": ["size_bytes=1"], "config": config, "results": results}
+    )
+
+
+LOG = RANKS + HEAD + REDUCED
+SPLIT = "".join(f"# Rank {rank} Group {rank % 2} Pid 7 on a device 0\n" for rank in range(16))
+TAG = "[1,0]<stdout>:"
 
 
 @pytest.fixture
@@ -97,8 +127,18 @@ def test_the_table_is_saved_as_csv_and_hdf5(fabricsim, star):
         HEAD + REDUCED.replace("-1   20.00", "-1a:71:72 [0] NCCL INFO Connected 2 rings\n  20.00"),
         "size_bytes,time_us\n1048576,100\n1024,19\n1024,20\n1024,90\n",
         "Run 3\nTime_us;Size_bytes\n20,0;1024\n100,0;1048576\n",
+        prefixed(TAG, LOG.replace("-1", "-1" + TAG).replace("      0 ", f"      0{TAG} ")),
+        prefixed("2026-03-04T05:06:07.000000001Z ", LOG),
+        prefixed("Wed Mar  4 05:06:07 2026" + TAG, LOG),
+        prefixed("[pod/worker-0] 05:06:07 ", LOG.replace("-1 ", "-1a:7:7 [0] NCCL INFO 2 rings\n")),
+        prefixed(" 0: ", LOG),
+        SPLIT + HEAD + REDUCED,
+        LOG + LOG + LOG.replace("   20.00", "   21.00"),
+        LOG + named("all_gather", GATHERED).replace("on a", "on b"),
+        as_json(),
+        as_json(groups=(0, 1, 0, 1)),
     ],
-    ids=["log", "several tests", "old", "tagged", "interleaved", "csv", "spreadsheet"],
+    ids=range(17),
 )
 def test_measurements_are_read_as_they_come(fabricsim, star, text):
     rows = fabricsim.json("compare", star, "--against", fabricsim.write("log", text))["rows"]
@@ -125,8 +165,15 @@ def test_a_size_that_nccl_tests_rounded_down_still_matches(fabricsim, star):
         (RANKS + HEAD, [], "no rows"),
         ("size_bytes,time_us\n", [], "no rows"),
         ("size_bytes,time_us\n1024,0\n", [], "log:2: a time is from"),
+        ("4096,50\nsize_bytes,time_us\n1024,20\n", [], "log:1: no header above this line"),
+        (LOG + LOG.replace("on a", "on b"), [], "log:14: this run is on other hosts (b) than"),
+        (SPLIT + HEAD + REDUCED, ["topology.hosts=16"], "for 8 ranks in each group"),
+        (as_json("all_gather_perf"), [], "are for all_gather"),
+        (as_json(gpus=8), [], "for 16 ranks"),
+        (as_json()[:-9], [], "not the JSON that nccl-tests writes"),
+        ('{"results": [{"size": "big"}]}', [], "not the JSON that nccl-tests writes"),
     ],
-    ids=range(9),
+    ids=range(16),
 )
 def test_the_wrong_log_is_refused(fabricsim, star, text, settings, cause):
     log = fabricsim.write("log", text)

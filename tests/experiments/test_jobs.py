@@ -163,7 +163,7 @@ def test_every_form_of_a_cdf_gives_the_same_flows_at_the_load(fabricsim):
     [
         ("10 0\n20 0.9\n", "ends at 0.9"),
         ("10 0\n30 50\n20 100\n", "cdf:3: this row is less"),
-        ("10 0\n20\n", "cdf:2: a row is"),
+        ("10 0\n20\n", "cdf:2: this row has 1 cell"),
         ("10 0\n20 x\n", "cdf:2:"),
         ("1.000;0\n2.000;1\n", "cdf:1: the point"),
         ("size (KB),cdf\n1,0\n2,1\n", "names a unit"),

@@ -2,6 +2,7 @@
 
 import re
 
+import h5py
 import pytest
 
 EDGES = "5 1 4\n4\n0 4 400Gbps 0.5us 0\n1 4 100Gbps 1us 0\n2 4 400Gbps 1us 0\n3 4 400Gbps 1us 0\n"
@@ -84,6 +85,7 @@ def test_every_form_gives_the_clean_file_s_result(fabricsim, incast, kind):
         ("hpcc flows", "src dst pg port size start (size in bytes)"),
         ("hpcc flows", "flows from rack one to two"),
         ("cdf", "sizes in bytes, not packets"),
+        ("cdf", "Flow size CDF"),
     ],
 )
 def test_a_comment_on_the_usual_columns_changes_nothing(fabricsim, incast, kind, comment):
@@ -118,13 +120,13 @@ def test_a_comment_on_the_usual_columns_changes_nothing(fabricsim, incast, kind,
         ("cdf", "0 0\n1KB", "size_KB,cdf (0-100)\n0 0\n1KB", "the header names a unit"),
         ("cdf", "0 0\n1KB", "sizeKB,cdf\n0 0\n1KB", "the header names a unit"),
         ("cdf", "0 0\n1KB", "size (kbytes),cdf\n0 0\n1KB", "the header names a unit"),
-        ("cdf", "0 0\n1KB", "l000,0\n1KB", ":1: 'l000'"),
+        ("cdf", "0 0\n1KB", "l000,0\n1KB", ":1: 'l000,0' may be a row"),
         ("hpcc flows", "2\n0", "0", ":1: '1' is one more than the counts"),
         ("edges", "0 4 400Gbps 0.5us 0", "0,4,400Gbps,,0", ":3: link 1 of 4 has an empty cell"),
         (
             "edges",
             "0 4 400Gbps 0.5us 0",
-            "a,b,rate,delay,loss,weight\n0,4,400Gbps,0.5us,,0.5",
+            "a,b,rate,delay,loss,weight\n0,4,400Gbps,,0,0.5",
             ":4: link 1 of 4 has an empty cell",
         ),
     ],
@@ -160,3 +162,51 @@ def test_an_experiment_reads_the_same_however_it_was_typed(fabricsim, incast, ra
     text = incast.read_text().replace("hosts = 9", f'  link_rate="{rate}"\n\nhosts = "9"  # nine')
     fabricsim.write(incast.name, "\ufeff" + text.replace('"star"', '"Star"').replace("\n", "\r\n"))
     assert fabricsim.json("run", incast) == expected
+
+
+def flow_sizes(fabricsim, incast, form, text):
+    fabricsim.write("input", text)
+    fabricsim("run", incast, "-o", "flows.h5", set=[*FLOWS, f"job.0.format={form}"])
+    with h5py.File(fabricsim.folder / "flows.h5") as file:
+        return sorted(file["flows/size_bytes"])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("0,1,64MiB\n0,2,64MiB\nsrc,dst,size\n1,2,1000\n", ":1: no header above this line"),
+        ("Monday\n0;1;64 MiB\nsrc;dst;size\n1;2;1000\n", ":2: no header above this line"),
+        ("a,b,c,0,1,9\nw,x,y,src,dst,size\na,b,c,1,2,9\n", ":1: 'a,b,c,0,1,9' may be a row"),
+        ("one two 9\nsrc dst size\n1 2 9\n", ":1: 'one two 9' may be a row"),
+        ("src,dst,size\n1,2,9\nn/a,n/a,n/a\n", ":3: this header must"),
+        ("src,dst,size\n,,KB\n1,2,9\n", ":2: this header must"),
+        ("src,dst,size\n1,2,9\nTotal,,9\n", ":3: this row has an empty cell"),
+        ("src\tdst\tsize\tstart\n\t1\t2\t0\n", ":2: this row has an empty cell"),
+        ("src,dst,size,size\n1,2,9,8\n", "once each"),
+    ],
+)
+def test_a_row_that_holds_data_is_never_passed_over(fabricsim, incast, text, cause):
+    fabricsim.write("input", text)
+    assert cause in fabricsim.refusal("run", incast, set=FLOWS)
+
+
+@pytest.mark.parametrize(
+    ("form", "text"),
+    [
+        ("csv", "Flows of 9 hosts in 2 racks\nExported,2026-01-05\nsrc,dst,size\n0,1,7\n2,1,9\n"),
+        ("csv", "src,dst,size\n0,1,7\n\nSecond rack\nsize,dst,src\n9,1,2\n"),
+        ("csv", "dst,size,src\n# src,dst,size\n1,7,0\n1,9,2\n"),
+        ("csv", 'why,src,dst,size,start\njob #3,0,1,7\n"1, or # 2",2,1,9,0 # last, for now\n'),
+        ("csv", ",src,dst,size (bytes)\n0,0,1,7\n1,2,1,9\n"),
+        ("hpcc", "2\n0 1 3 7 2.000001\n2 1 3 9 2.000002\n"),
+        ("hpcc", "2\nsrc dst class port bytes seconds\n0 1 3 100 7 10\n2 1 3 100 9 10\n"),
+    ],
+)
+def test_every_row_is_a_flow(fabricsim, incast, form, text):
+    assert flow_sizes(fabricsim, incast, form, text) == [7, 9]
+
+
+@pytest.mark.parametrize("ending", ["70000 1.0 4.0", "500 1.5 9.5", "500 2 10"])
+def test_ns3_rdma_s_flows_are_not_taken_for_hpcc_s(fabricsim, incast, ending):
+    fabricsim.write("input", f"2\n0 2 3 {ending}\n1 2 3 {ending}\n")
+    assert "looks like ns3-rdma's" in fabricsim.refusal("run", incast, set=KINDS["hpcc flows"][0])

@@ -110,7 +110,7 @@ TEST_CASE("A bad flow list is refused with its line and cause", "[flows]") {
   CHECK_THROWS_WITH(csv("src,dst,size,start_us\n0,1,1,5\n"), says("name it 'start'"));
   CHECK_THROWS_WITH(flows_from(rig, "2\n0 1 3 100 1 2\n", "hpcc"), says("flow 2 of 2"));
   CHECK_THROWS_WITH(flows_from(rig, "2\n0 1 3 1 2\n0 1 3 100 1 2\n", "hpcc"),
-                    says(":2: flow 1 of 2 has 5 cells"));
+                    says(":3: flow 2 of 2 has 6 cells"));
 }
 
 }  // namespace

@@ -125,7 +125,7 @@ TEST_CASE("GraphML reads back as the same fabric, and DOT has every link", "[top
 
   const std::string dot = dot_text(built.settings.build_graph());
   CHECK(std::ranges::count(dot, '-') == std::ssize(fabric.ports));
-  CHECK_THAT(dot, says("[label=leaf1, shape=box]"));
+  CHECK_THAT(dot, says("[label=\"leaf1\", shape=box]"));
 }
 
 TEST_CASE("GraphML from elsewhere needs only kinds, rates and delays", "[topo]") {

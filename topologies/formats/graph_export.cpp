@@ -1,5 +1,6 @@
 #include "topologies/formats/graph_export.hpp"
 
+#include <iomanip>
 #include <sstream>
 
 #include <boost/graph/graphml.hpp>
@@ -58,7 +59,9 @@ std::string graphml_text(const Graph& graph) {
 std::string dot_text(const Graph& graph) {
   std::string text = "graph fabric {\n  rankdir=BT;\n";
   for (NodeId node = 0; node < num_vertices(graph); ++node) {
-    text += fmt::format("  n{} [label={}, shape={}];\n", node, graph[node].name(),
+    std::ostringstream label;
+    label << std::quoted(graph[node].name());
+    text += fmt::format("  n{} [label={}, shape={}];\n", node, label.str(),
                         graph[node].tier == 0 ? "ellipse" : "box");
   }
   for (const auto link : boost::make_iterator_range(edges(graph))) {

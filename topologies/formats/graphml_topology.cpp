@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 #include <unordered_map>
+#include <unordered_set>
 
 #include <fmt/core.h>
 #include <pugixml.hpp>
@@ -80,8 +81,36 @@ class GraphmlDocument {
 
 using VertexById = std::unordered_map<std::string_view, NodeId>;
 
+using ReadNodes = std::vector<std::pair<Node, Element>>;
+
+// Libraries that make up the ids keep the user's names in an attribute.
+void name_nodes(const GraphmlDocument& document, ReadNodes& nodes) {
+  for (const std::string_view attribute : {"name", "label"}) {
+    std::unordered_set<std::string_view> names{""};
+    for (auto& [node, element] : nodes) {
+      node.label = *names.insert(document.text(element, attribute).value_or("")).first;
+    }
+    if (names.size() > nodes.size()) return;
+  }
+  for (auto& [node, element] : nodes) node.label = element.attribute("id").value();
+}
+
+// Where hosts are called "7" or "host7", no other host may answer to the number 7.
+void number_hosts_by_name(const GraphmlDocument& document, ReadNodes& nodes) {
+  const auto number_in = [](const Node& host) {
+    const std::string name = lower_case(host.label);
+    return parse_number<std::uint32_t>(name.substr(name.starts_with("host") ? 4 : 0));
+  };
+  for (const auto& [node, element] : nodes) {
+    if (node.tier == 0 && (!number_in(node) || document.text(element, "number"))) return;
+  }
+  for (auto& [node, element] : nodes) {
+    if (node.tier == 0) node.number = number_in(node).value_or(0);
+  }
+}
+
 VertexById read_nodes(const GraphmlDocument& document, Graph& graph) {
-  std::vector<std::pair<Node, Element>> nodes;
+  ReadNodes nodes;
   std::array<std::uint32_t, 2> counts{};
   for (const Element element : document.graph().children("node")) {
     document.at(element, [&] {
@@ -101,6 +130,8 @@ VertexById read_nodes(const GraphmlDocument& document, Graph& graph) {
     if (counts[0] == 0) throw InputError(R"(no node has the kind "host")");
   });
 
+  name_nodes(document, nodes);
+  number_hosts_by_name(document, nodes);
   std::ranges::stable_sort(
       nodes, {}, [](const auto& each) { return each.first.tier == 0 ? each.first.number : ~0U; });
   VertexById vertices;

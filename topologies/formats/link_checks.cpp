@@ -24,17 +24,20 @@ Time parse_link_delay(std::string_view text) {
 }
 
 void add_checked_link(Graph& graph, NodeId one, NodeId other, Link link) {
+  const auto in_file = [&](NodeId node) {
+    return graph[node].label.empty() ? std::to_string(graph[node].number) : graph[node].label;
+  };
   if (link.loss < 0 || link.loss > 1) {
     throw InputError(fmt::format("a link's loss rate must be from 0 to 1, not {:g}", link.loss));
   }
   if (one == other) {
-    throw InputError(fmt::format("a link joins node {} to itself; remove it", graph[one].number));
+    throw InputError(fmt::format("a link joins node {} to itself; remove it", in_file(one)));
   }
   if (graph[one].tier == 0 && graph[other].tier == 0) {
     throw InputError(
         fmt::format("a link joins hosts {} and {}, and host-to-host links are not supported; put a "
                     "switch between them",
-                    graph[one].number, graph[other].number));
+                    in_file(one), in_file(other)));
   }
   graph.connect(one, other, link);
 }

@@ -21,7 +21,7 @@ class SimaiReader {
     const std::int64_t nvswitches = list_.integer("the number of NVSwitches", 0, nodes - 2);
     const std::int64_t others = nodes - nvswitches;
     const std::int64_t switches = list_.integer(
-        "the number of switches", std::max<std::int64_t>(1, others - kMostHosts), others - 1);
+        "the number of switches", std::max<std::int64_t>(0, others - kMostHosts), others - 1);
     const std::int64_t links = list_.integer("the number of links", 1, kMostLinks);
     const std::string gpu_type = lower_case(list_.word("the GPU type"));
     if (parse_number<double>(gpu_type)) {
@@ -38,8 +38,13 @@ class SimaiReader {
     read_ids(switches, "switch", Kind::kSwitch);
     add_vertices();
     for (std::int64_t count = 1; count <= links; ++count) add(list_.next_edge(count, links, nodes));
+    graph_.notes = list_.finish(links, nodes);
     add_scale_up(gpu_type);
-    note_what_was_ignored();
+    if (switches == 0 && others == per_server && nvlink_delay_) add_idle_switch(nodes);
+    if (lossy_nvlinks_ > 0) {
+      graph_.notes.push_back(fmt::format("{}: loss rates of links to NVSwitches, ignored: {}.",
+                                         file_.path(), lossy_nvlinks_));
+    }
     return graph_;
   }
 
@@ -121,12 +126,14 @@ class SimaiReader {
     graph_.scale_up = {ampere ? "nvlink3" : "nvlink4", rate.value_or(Rate()), *nvlink_delay_ * 2};
   }
 
-  void note_what_was_ignored() {
-    graph_.notes = list_.notes_on_rest();
-    if (lossy_nvlinks_ > 0) {
-      graph_.notes.push_back(fmt::format("{}: loss rates of links to NVSwitches, ignored: {}.",
-                                         file_.path(), lossy_nvlinks_));
-    }
+  // Every host needs a NIC, though nothing within one server uses it.
+  void add_idle_switch(std::uint32_t number) {
+    const NodeId leaf = graph_.add_node(1);
+    graph_[leaf].number = number;
+    for (NodeId gpu = 0; gpu < leaf; ++gpu) graph_.connect(gpu, leaf, {400_Gbps, 1_us});
+    graph_.notes.push_back(fmt::format(
+        "{}: its one server has no network, so the GPUs get NICs of 400Gbps on an added leaf{}.",
+        file_name(file_.path()), number));
   }
 
   TextFile& file_;

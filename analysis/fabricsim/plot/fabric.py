@@ -23,7 +23,8 @@ def _ports_with_tiers(run: Run) -> pd.DataFrame:
 
 
 def _tier_names(run: Run) -> pd.Series:
-    return run.nodes.groupby("tier")["name"].first().str.rstrip("0123456789")
+    names = dict(enumerate(["host", "leaf", "spine", "core"]))
+    return pd.Series({tier: names.get(tier, "switch") for tier in sorted(set(run.nodes["tier"]))})
 
 
 def uplinks(run: Run, *, ax: Axes | None = None) -> Axes:

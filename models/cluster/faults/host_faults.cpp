@@ -5,21 +5,46 @@
 
 #include "models/cluster/fault.hpp"
 #include "sim/model.hpp"
+#include "sim/text/text_file.hpp"
 
 namespace fabricsim {
+
+struct HostName {
+  std::string text;  // a number, or a name
+
+  auto operator<=>(const HostName&) const = default;
+};
+
+template <>
+struct ValueType<HostName> {
+  static std::string name() { return "number or text"; }
+
+  static HostName read(const Value& value) { return {bare_text(value)}; }
+
+  static Value write(const HostName& host) {
+    const auto number = parse_number<std::int64_t>(host.text);
+    return number ? Value{*number} : Value{host.text};
+  }
+};
 
 class HostFault : public Fault {
  protected:
   void declare_own(const Parameters& table) override {
-    table.require("host", number_, "The host's number", {.least = 0});
+    table.require("host", name_, "The host's number, or its name in a topology file");
   }
 
-  std::string host_name() const { return fmt::format("host{}", number_); }
+  std::string host_name() const {
+    return (parse_number<double>(name_.text) ? "host" : "") + name_.text;
+  }
 
-  HostId host(const Fabric& fabric) const { return node_named(fabric, host_name(), "host"); }
+  HostId host(const Fabric& fabric) const {
+    const NodeId node = node_named(fabric, name_.text, "host");
+    if (!fabric.is_host(node)) throw SettingError(key("host"), "is a switch; name a host");
+    return node;
+  }
 
  private:
-  int number_ = 0;
+  HostName name_;
 };
 
 class SlowReceiverFault : public HostFault {

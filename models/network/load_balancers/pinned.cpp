@@ -79,7 +79,9 @@ class Pinned : public LoadBalancer {
       by_hosts[{lower_case(path.front()), lower_case(path.back())}].paths.emplace_back(
           path.begin() + 1, path.end() - 1);
     }
-    const auto host_of = [&](PortId port) { return fabric.node_name(fabric.ports[port].node); };
+    const auto host_of = [&](PortId port) {
+      return lower_case(fabric.node_name(fabric.ports[port].node));
+    };
     for (std::size_t i = 0; i < demands.size(); ++i) {
       const Endpoints ends = demands[i].endpoints;
       const auto found = by_hosts.find({host_of(ends.source), host_of(ends.destination)});

@@ -66,7 +66,9 @@ class FlowFile final : public FlowList {
   std::vector<ListedFlow> list_flows(RandomStream& /*random*/) const override {
     TextFile file(path_);
     const auto rank_of = [&](std::int64_t number) { return rank_numbered(file, number); };
-    ReadFlows read = format_ == Format::kCsv ? read_csv_flows(file, rank_of)
+    const Fabric& fabric = *platform().fabric;
+    const auto named = std::span(fabric.nodes).first(hosts_are_listed() ? 0 : fabric.hosts);
+    ReadFlows read = format_ == Format::kCsv ? read_csv_flows(file, rank_of, named)
                                              : read_hpcc_flows(file, rank_of, only_class_);
     if (read.flows.empty()) throw file.error("there are no flows; add one");
     notes_ = std::move(read.notes);

@@ -1,12 +1,13 @@
 #include "models/workloads/jobs/flow_readers.hpp"
 
 #include <set>
+#include <unordered_map>
 
 #include <fmt/core.h>
 
 #include "models/workloads/jobs/hpcc_flows.hpp"
-#include "sim/text/csv_file.hpp"
 #include "sim/text/quantity_text.hpp"
+#include "sim/text/table_reader.hpp"
 #include "sim/text/text.hpp"
 
 namespace fabricsim {
@@ -26,22 +27,32 @@ ListedFlow checked_flow(const TextFile& file, const ListedFlow& flow) {
 
 }  // namespace
 
-ReadFlows read_csv_flows(TextFile& file, const RankOf& rank_of) {
-  CsvFile csv(file, {"src", "dst", "size"}, {"start"});
-  ReadFlows read;
-  if (!csv.ignored().empty()) {
-    read.notes.push_back(fmt::format("{}: columns ignored: {}.", file_name(file.path()),
-                                     joined(csv.ignored(), ", ")));
+ReadFlows read_csv_flows(TextFile& file, const RankOf& rank_of, std::span<const Node> hosts) {
+  enum Column : std::uint8_t { kFrom, kTo, kBytes, kWhen };
+
+  static constexpr TableColumn kColumns[] = {
+      {"src"}, {"dst"}, {"size"}, {"start", TableColumn::kDefaulted}};
+  TableReader csv(file, kColumns);
+  std::unordered_map<std::string_view, std::int64_t> numbers;
+  for (const Node& host : hosts) {
+    if (!host.label.empty()) numbers.emplace(host.label, host.number);
   }
+  const auto rank_in = [&](Column column, std::string_view what) {
+    const auto named = numbers.find(csv.text(column));
+    return rank_of(named != numbers.end() ? named->second
+                                          : file.to_integer(csv.cell(column), what));
+  };
+  ReadFlows read;
   while (csv.next_row()) {
-    const RankId source = rank_of(file.to_integer(csv.cell("src"), "src"));
-    const RankId destination = rank_of(file.to_integer(csv.cell("dst"), "dst"));
-    const Bytes size = file.parsed(parse_bytes, csv.cell("size"));
-    const std::string start = csv.cell("start");
+    const RankId source = rank_in(kFrom, "src");
+    const RankId destination = rank_in(kTo, "dst");
+    const Bytes size = file.parsed(parse_bytes, csv.cell(kBytes));
+    const std::string start = csv.cell(kWhen);
     const bool at_once = start.find_first_not_of("0.") == std::string::npos;
     read.flows.push_back(checked_flow(
         file, {source, destination, size, at_once ? Time() : file.parsed(parse_time, start)}));
   }
+  read.notes = csv.notes();
   return read;
 }
 

@@ -19,7 +19,8 @@ struct ReadFlows {
 // The rank on the host that a file gives this number. Throws an InputError if there is none.
 using RankOf = std::function<RankId(std::int64_t number)>;
 
-ReadFlows read_csv_flows(TextFile& file, const RankOf& rank_of);
+// The file may also give one of `hosts` by the name that it has in a topology file.
+ReadFlows read_csv_flows(TextFile& file, const RankOf& rank_of, std::span<const Node> hosts);
 ReadFlows read_hpcc_flows(TextFile& file, const RankOf& rank_of, std::optional<int> only_class);
 
 }  // namespace fabricsim

@@ -1,4 +1,5 @@
 // The flow file of HPCC's ns-3 model: a count, then rows of `src dst class port bytes seconds`.
+// ConWeave's has no port.
 #pragma once
 
 #include <functional>

@@ -1,75 +1,33 @@
 #include "models/workloads/jobs/size_distribution.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include <fmt/core.h>
 
 #include "models/workloads/jobs/flow_list.hpp"
-#include "sim/text/cells.hpp"
 #include "sim/text/quantity_text.hpp"
+#include "sim/text/table_reader.hpp"
 #include "sim/text/text.hpp"
-#include "sim/text/text_file.hpp"
 
 namespace fabricsim {
 namespace {
 
-std::vector<std::string> cdf_cells(std::string line) {
-  std::erase(line, '%');
-  const Cells cells = cells_of(line);
-  return {cells.all.begin(), cells.all.end()};
-}
+enum CdfColumn : std::uint8_t { kFlowSize, kShare, kCount };
 
-// It starts with a word, or is one such as "2019 web search".
-bool is_title(const std::vector<std::string>& cells) {
-  if (cells.size() == 2 && parse_number<double>(cells[1]) == 0)
-    return false;  // a mistyped first row
-  const auto is_word = [](const std::string& cell) {
-    return cell.find_first_of("0123456789.") == std::string::npos ||
-           std::isalpha(static_cast<unsigned char>(cell[0])) != 0;
+constexpr TableColumn kCdfColumns[] = {
+    {"size sizes bytes size_bytes flow_size flowsize message_size msg_size"},
+    {"cdf cumulative percent percentile percentage fraction probability cumulative_probability "
+     "cumulative_fraction cumulative_percent cumulative_share"},
+    {"1", TableColumn::kOptional}};
+
+// A remark may well speak of a 10 MB flow, or of shares in percent.
+bool gives_other_unit(const TableReader::Heading& heading) {
+  const std::string text = lower_case(heading.text);
+  const auto is_size_unit = [](std::string_view word) {
+    return names_unit(word) && word.find_first_of("bk") != word.npos;
   };
-  return is_word(cells[0]) ||
-         (cells.size() > 2 && std::all_of(cells.begin() + 1, cells.end(), is_word));
-}
-
-// The first cell that holds one of the words, or the number of cells.
-std::size_t cell_with(const std::vector<std::string>& cells,
-                      std::initializer_list<std::string_view> words) {
-  const auto holds = [&](const std::string& cell) {
-    return std::ranges::any_of(words,
-                               [&](auto word) { return cell.find(word) != std::string::npos; });
-  };
-  return std::ranges::find_if(cells, holds) - cells.begin();
-}
-
-// The places of the size and of the cumulative share, if these words name both.
-std::optional<std::pair<std::size_t, std::size_t>> named_columns(
-    const std::vector<std::string>& words) {
-  const std::size_t size = cell_with(words, {"size", "byte"});
-  const std::size_t share = cell_with(words, {"cdf", "cumul", "percent", "fraction"});
-  if (size == share || std::max(size, share) == words.size()) return std::nullopt;
-  return std::pair(size, share);
-}
-
-// In a heading over sizes, that is: a remark may well speak of a 10 MB flow.
-bool names_other_unit(std::string_view line, const std::vector<std::string>& words) {
-  const std::size_t size = cell_with(words, {"size"});
-  if (size < words.size() && names_size_unit(words[size])) return true;
-  return !has_digit(line) && names_size_unit(line) &&
-         lower_case(line).find(" in bytes") == std::string::npos;
-}
-
-// The size and the cumulative share: by name if the header names both, and otherwise by place.
-std::pair<std::string, std::string> point_cells(const TextFile& file,
-                                                const std::vector<std::string>& header,
-                                                const std::vector<std::string>& cells) {
-  if (const auto places = named_columns(header); places && header.size() == cells.size()) {
-    return {cells[places->first], cells[places->second]};
-  }
-  if (cells.size() != 2 && (cells.size() != 3 || parse_number<double>(cells[1]) != 1)) {
-    throw file.error("a row is `bytes cumulative`, or `bytes 1 cumulative`");
-  }
-  return {cells.front(), cells.back()};
+  return !has_digit(text) && text.find(" in bytes") == text.npos &&
+         std::ranges::any_of(words_of(text, ",;"), is_size_unit);
 }
 
 double size_in(const TextFile& file, const std::string& cell) {
@@ -87,22 +45,17 @@ double size_in(const TextFile& file, const std::string& cell) {
 
 SizeDistribution::SizeDistribution(const std::string& path) {
   TextFile file(path);
-  std::vector<std::string> header;
-  bool has_other_unit = false;
-  while (const auto line = file.next_line()) {
-    const std::vector<std::string> cells = cdf_cells(std::string(*line));
-    if (points_.empty() && (cells.empty() || is_title(cells))) {
-      const auto names = cdf_cells(lower_case(line->substr(line->starts_with('#') ? 1 : 0)));
-      has_other_unit |= names_other_unit(*line, names);
-      if (named_columns(names)) header = names;
-      continue;
-    }
-    if (cells.empty()) continue;
-    if (has_other_unit) {
+  TableReader table(file, kCdfColumns, {"size cdf", "size 1 cdf"});
+  while (table.next_row()) {
+    if (points_.empty() && std::ranges::any_of(table.headings(), gives_other_unit)) {
       throw file.error(
           "the header names a unit, but sizes are bytes; put it in each cell, as 10KB");
     }
-    auto [size, share] = point_cells(file, header, cells);
+    if (parse_number<double>(table.text(kCount)) != 1 && !table.text(kCount).empty())
+      throw file.error("a row is `bytes cumulative`, or `bytes 1 cumulative`");
+    const std::string size(table.text(kFlowSize));
+    std::string share(table.text(kShare));
+    std::erase(share, '%');
     std::ranges::replace(share, ',', '.');
     add(file, {size_in(file, size), file.to_real(share, "the cumulative share")});
   }

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "models/workloads/traces/aicb.hpp"
-#include "sim/text/csv_file.hpp"
+#include "sim/text/table_reader.hpp"
 #include "sim/text/text.hpp"
 
 namespace fabricsim {
@@ -71,16 +71,23 @@ void read_calls(TextFile& file, AicbStage& stage, Trace& trace, bool has_stages)
       {"broadcast", Operation::kBroadcast},
       {"reduce", Operation::kReduce},
       {"barrier", Operation::kBarrier}};
-  CsvFile csv(file, {"comm_type", "comm_group", "msg_size"});
-  const auto number = [&](std::string_view column, int least, std::int64_t most) {
+
+  enum Column : std::uint8_t { kType, kGroup, kSize, kGroupSize, kCount, kAdditional };
+
+  constexpr auto kOptional = TableColumn::kOptional;
+  static constexpr TableColumn kColumns[] = {{"comm_type"},        {"comm_group"},
+                                             {"msg_size"},         {"comm_group_size", kOptional},
+                                             {"count", kOptional}, {"additional", kOptional}};
+  TableReader csv(file, kColumns);
+  const auto number = [&](Column column, int least, std::int64_t most) {
     const std::string cell = lower_case(csv.cell(column));
     return cell.empty() || cell == "none"
                ? std::nullopt
-               : std::optional(file.to_integer(cell, column, least, most));
+               : std::optional(file.to_integer(cell, kColumns[column].names, least, most));
   };
   while (file.line() < stage.last_line && csv.next_row()) {
-    const std::string type = enumerator(csv.cell("comm_type"));
-    const std::string group = enumerator(csv.cell("comm_group"));
+    const std::string type = enumerator(csv.cell(kType));
+    const std::string group = enumerator(csv.cell(kGroup));
     const bool is_transfer = type == "isend" || type == "irecv";
     if (type == "epoch_end") continue;
     if (type == "computation" || (is_transfer && !has_stages)) {
@@ -92,15 +99,15 @@ void read_calls(TextFile& file, AicbStage& stage, Trace& trace, bool has_stages)
       trace.note("rows of embedding_group, ignored because AICB forms no such group");
       continue;
     }
-    const Bytes size(file.to_integer(csv.cell("msg_size"), "msg_size", 0, kLargestTraceOp.count()));
+    const Bytes size(file.to_integer(csv.cell(kSize), "msg_size", 0, kLargestTraceOp.count()));
     AicbCall call{
         {.size = type == "barrier" ? 0_B : size, .name = fmt::format("line {}", file.line())},
         file.line(),
         group,
         std::nullopt,
-        number("count", 0, kMostTraceOps).value_or(1)};
+        number(kCount, 0, kMostTraceOps).value_or(1)};
     if (is_transfer) {
-      const std::string way = lower_case(csv.cell("additional"));
+      const std::string way = lower_case(csv.cell(kAdditional));
       if (!is_among(way, "send_next send_prev recv_next recv_prev")) {
         throw file.error("'additional' must be send_next, send_prev, recv_next or recv_prev");
       }
@@ -109,7 +116,7 @@ void read_calls(TextFile& file, AicbStage& stage, Trace& trace, bool has_stages)
     } else {
       if (!by_name.contains(type)) throw file.error(fmt::format("'{:.40}' is no comm_type", type));
       call.op.operation = by_name.at(type);
-      call.members = number("comm_group_size", 1, kMostHosts);
+      call.members = number(kGroupSize, 1, kMostHosts);
     }
     // Megatron's exchange with the next stage is one call, whose receive AICB lists first.
     const bool overtakes = type == "isend" && call.stages_away == 1 && !stage.calls.empty() &&
