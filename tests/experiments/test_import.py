@@ -174,12 +174,14 @@ def test_an_hpcc_incast_of_16_takes_that_models_times(fabricsim, config):
 
 def test_conweave_s_keys_carry_over(fabricsim, config):
     more = "ENABLE_PFC 0\nENABLE_IRN 1\nLB_MODE 0\nRANDOM_SEED 5\nFLOWGEN_STOP_TIME 4\n"
-    experiment, _ = imported(fabricsim, config(more))
+    flows = "2\n0 2 3 50000 2.000001\n1 2 3 70000 2.000002\n"
+    experiment, _ = imported(fabricsim, config(more, flows))
     assert experiment["pfc"] == {"enabled": False}
     assert experiment["transport"]["loss_recovery"] == "selective_repeat"
     assert experiment["transport"]["window"] == "102500B"
     assert (experiment["seed"], experiment["time_limit"]) == (5, "14s")
-    assert fabricsim.json("run", "elsewhere/imported.toml")["flows"]["finished"] == 1
+    with simulated(fabricsim, config(more, flows)) as file:
+        assert list(file["flows/delivered_bytes"]) == [50_000, 70_000]
 
 
 @pytest.mark.parametrize(
