@@ -87,7 +87,11 @@ NodeId Fault::node_named(const Fabric& fabric, const std::string& name,
   if (const auto node =
           only([&](const Node& each) { return each.label.empty() && each.number == id; }))
     return *node;
-  if (setting == "host") names.resize(fabric.hosts);
+  if (setting == "host") {
+    names.resize(fabric.hosts);
+  } else if (setting == "switch" || lowered.starts_with("leaf") || lowered.starts_with("spine")) {
+    names.erase(names.begin(), names.begin() + fabric.hosts);
+  }
   throw SettingError(key(setting), fmt::format("the fabric has no '{}'; the nearest name is '{}'",
                                                name, nearest_word(name, names)));
 }

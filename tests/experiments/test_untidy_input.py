@@ -86,6 +86,7 @@ def test_every_form_gives_the_clean_file_s_result(fabricsim, incast, kind):
         ("hpcc flows", "flows from rack one to two"),
         ("cdf", "sizes in bytes, not packets"),
         ("cdf", "Flow size CDF"),
+        ("cdf", "most are under 10 KB, and none is over 1MB."),
     ],
 )
 def test_a_comment_on_the_usual_columns_changes_nothing(fabricsim, incast, kind, comment):
@@ -118,6 +119,7 @@ def test_a_comment_on_the_usual_columns_changes_nothing(fabricsim, incast, kind,
         ("hpcc flows", "2.000001", "2 msec", "flow 2 of 2 has 7 cells"),
         ("edges", "0 4 400Gbps 0.5us 0", "0,4,400Gbps,1us,,0.5", "link 1 of 4 has an empty cell"),
         ("cdf", "0 0\n1KB", "size_KB,cdf (0-100)\n0 0\n1KB", "the header names a unit"),
+        ("cdf", "0 0\n1KB", "size(KB) cdf(0-1)\n0 0\n1KB", "the header names a unit"),
         ("cdf", "0 0\n1KB", "sizeKB,cdf\n0 0\n1KB", "the header names a unit"),
         ("cdf", "0 0\n1KB", "size (kbytes),cdf\n0 0\n1KB", "the header names a unit"),
         ("cdf", "0 0\n1KB", "l000,0\n1KB", ":1: 'l000,0' may be a row"),

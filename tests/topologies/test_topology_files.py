@@ -68,7 +68,9 @@ def test_no_node_answers_to_a_name_that_the_file_does_not_give_it(fabricsim):
     path = one_flow(fabricsim, ["host1", "host2", "host3"], "2,1")
     assert takes_a_millisecond(fabricsim, path, [*LATE, "fault.0.host=2"])
     link = 'fault.0.link=["host2", "leaf0"]'
-    assert "has no 'leaf0'" in fabricsim.refusal("run", path, set=[*SLOW, link])
+    assert "has no 'leaf0'; the nearest name is 'Sw'" in fabricsim.refusal(
+        "run", path, set=[*SLOW, link]
+    )
     assert "is a switch" in fabricsim.refusal("run", path, set=[*LATE, "fault.0.host=Sw"])
     path = one_flow(fabricsim, ["gpu1", "gpu2"], "gpu1,gpu2")
     assert "nearest name is 'gpu1'" in fabricsim.refusal("run", path, set=[*LATE, "fault.0.host=1"])

@@ -23,11 +23,13 @@ constexpr TableColumn kCdfColumns[] = {
 // A remark may well speak of a 10 MB flow, or of shares in percent.
 bool gives_other_unit(const TableReader::Heading& heading) {
   const std::string text = lower_case(heading.text);
-  const auto is_size_unit = [](std::string_view word) {
-    return names_unit(word) && word.find_first_of("bk") != word.npos;
-  };
-  return !has_digit(text) && text.find(" in bytes") == text.npos &&
-         std::ranges::any_of(words_of(text, ",;"), is_size_unit);
+  if (text.find(" in bytes") != text.npos) return false;
+  bool is_amount = false;
+  return std::ranges::any_of(words_of(text, ",;"), [&](std::string_view word) {
+    const bool follows_amount = std::exchange(is_amount, has_digit(word.substr(0, 1)));
+    return !is_amount && !follows_amount && names_unit(word) &&
+           word.find_first_of("bk") != word.npos;
+  });
 }
 
 double size_in(const TextFile& file, const std::string& cell) {
