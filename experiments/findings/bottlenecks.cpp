@@ -126,9 +126,12 @@ std::vector<Suspect> bottlenecks(const JobLoad& load) {
   const auto own = [&](PortId port) { return load.own[port]; };
   const Peak sender = load.peak(Place::kNic, own);
   const Peak receiver = load.peak(Place::kLastHop, own);
-  const Peak shared = load.peak(Place::kAnywhere, [&](PortId port) {
-    return load.others[port] > Time() ? load.own[port] + load.others[port] : Time();
-  });
+  const auto with = [&](const std::vector<Time>& others) {
+    return load.peak(Place::kAnywhere, [&](PortId port) {
+      return others[port] > Time() ? load.own[port] + others[port] : Time();
+    });
+  };
+  const Peak shared = with(load.fair_others);
   std::vector<Suspect> suspects;
   Time floor = load.result.jobs[load.job].estimate.alpha_beta;
   if (const Time cost = climb(floor, sender.time); cost > Time()) {
@@ -145,11 +148,18 @@ std::vector<Suspect> bottlenecks(const JobLoad& load) {
   if (load.was_contended(busiest.port) || load.was_contended(shared.port))
     floor = std::max(sender.time, receiver.time);
   add_links_between_switches(load, floor, shared.time <= std::max(floor, busiest.time), suspects);
-  if (const Time cost = climb(floor, shared.time); cost > Time()) {
-    suspects.push_back({"other_jobs",
-                        fmt::format("Other jobs share its links: they take about {} of {}.",
-                                    readable(load.others[shared.port]), load.name(shared.port)),
-                        cost, Time(), false, load.place_of(shared.port)});
+  const Time cost = climb(floor, shared.time);
+  // A flow whose rate was cut gets less than its fair share.
+  const Peak at_worst = with(load.others);
+  if (const Time possible = climb(floor, at_worst.time); cost + possible > Time()) {
+    const PortId port = cost > Time() ? shared.port : at_worst.port;
+    suspects.push_back(
+        {.kind = "other_jobs",
+         .message = fmt::format("Other jobs share its links: they take about {} of {}.",
+                                readable(load.others[port]), load.name(port)),
+         .load = cost,
+         .place = load.place_of(port),
+         .possible = possible});
   }
   return suspects;
 }

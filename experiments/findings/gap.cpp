@@ -58,11 +58,13 @@ std::vector<Finding> explain_gap(const Setup& setup, const Result& result, std::
   std::vector<Suspect> suspects = bottlenecks(load);
   std::ranges::move(reactions(load), std::back_inserter(suspects));
 
-  // What the loads leave of the gap, the busiest link stood idle.
-  const Time unexplained = fit(suspects, &Suspect::waiting, fit(suspects, &Suspect::load, gap));
+  // The firmest evidence has the first claim on the gap.
+  Time unexplained = gap;
+  for (const auto measure : {&Suspect::load, &Suspect::waiting, &Suspect::possible})
+    unexplained = fit(suspects, measure, unexplained);
   std::vector<Finding> findings;
   for (const Suspect& suspect : suspects) {
-    const Time cost = saved_without(suspect, suspects, load);
+    const Time cost = saved_without(suspect, suspects, load) + suspect.possible;
     if (gap > Time() && cost >= gap.scaled(kMargin)) {
       findings.push_back({suspect.kind, suspect.message, Severity::kCause, job, cost});
     } else if (suspect.notable) {

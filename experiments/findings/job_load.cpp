@@ -159,7 +159,8 @@ void add_sprayed_loads(JobLoad& load, std::span<const Crossing> edges,
     const Mix* mix = tiers == std::pair(1, 2) ? &leaving[port.node] : &everywhere;
     if (tiers == std::pair(2, 1)) mix = &entering[port.peer];
     load.own[id] = load.result.busy(fabric, id).scaled(mix->own / mix->all);
-    load.others[id] = load.result.busy(fabric, id).scaled(mix->others / mix->all);
+    load.others[id] = load.fair_others[id] =
+        load.result.busy(fabric, id).scaled(mix->others / mix->all);
   }
 }
 
@@ -173,22 +174,23 @@ JobLoad::JobLoad(const Setup& of_setup, const Result& of_result, std::uint32_t o
       job(of_job),
       own(ports.size()),
       others(ports.size()),
+      fair_others(ports.size()),
       flows(ports.size()) {
   const Outcome& outcome = result.outcome;
   const std::vector<double> overlap = overlaps(outcome, job);
   const auto add = [&](const std::vector<Crossing>& crossings) {
-    std::vector<std::uint32_t> other_flows(ports.size());
     for (const Crossing& crossing : crossings) {
-      const std::uint32_t whose = outcome.flows[crossing.flow].job;
-      (whose == job ? own : others)[crossing.port] +=
-          load_of(setup, crossing).scaled(whose == job ? 1 : overlap[crossing.flow]);
-      ++(whose == job ? flows : other_flows)[crossing.port];
+      if (outcome.flows[crossing.flow].job != job) continue;
+      own[crossing.port] += load_of(setup, crossing);
+      ++flows[crossing.port];
     }
-    // However long another flow lasts, it takes only its fair share from one of this job's.
-    for (PortId port = 0; port < ports.size(); ++port) {
-      if (flows[port] > 0)
-        others[port] =
-            std::min(others[port], own[port].scaled(1.0 * other_flows[port] / flows[port]));
+    // On a link that is shared fairly, another flow sends no more than one of these before it ends.
+    for (const Crossing& crossing : crossings) {
+      const PortId port = crossing.port;
+      if (flows[port] == 0) continue;
+      const Time load = load_of(setup, crossing).scaled(overlap[crossing.flow]);
+      others[port] += load;
+      fair_others[port] += std::min(load, own[port] / flows[port]);
     }
   };
   add(outcome.crossings);

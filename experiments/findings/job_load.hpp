@@ -31,7 +31,8 @@ struct JobLoad {
 
   // Each by PortId.
   std::vector<Time> own;
-  std::vector<Time> others;          // of other jobs, as far as it can delay this one
+  std::vector<Time> others;          // of other jobs, while this one used the network
+  std::vector<Time> fair_others;     // the part of that which delays it if flows share fairly
   std::vector<std::uint32_t> flows;  // its own; 0 between switches if packets choose their paths
 
   JobLoad(const Setup& of_setup, const Result& of_result, std::uint32_t of_job);

@@ -16,6 +16,7 @@ struct Suspect {
   bool notable = false;  // worth a note even if it cost nothing
   Place place = Place::kAnywhere;  // of a bottleneck that the formula does not know of
   Time magnified;                  // load of other bottlenecks that would go with this one
+  Time possible;                   // that it may account for, where nothing else does
   bool provoked = false;           // a reaction to full queues, which would go with them
 };
 

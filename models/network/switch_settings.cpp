@@ -94,7 +94,8 @@ void SwitchSettings::declare(const Parameters& top_level) {
   const Parameters table = top_level.table("switch");
   table.add("latency", latency, "Pipeline delay of each switch", {.most = 1_ms});
   declare_buffer(table);
-  pfc.declare(top_level.table("pfc").when(!credits, "transport.protocol", "not infiniband"),
+  pfc.declare(top_level.table("pfc").when(!credits, "transport.protocol",
+                                          "not infiniband (which uses credits)"),
               buffer_per_port.has_value());
   if (trims && pfc.enabled) {
     throw SettingError("pfc.enabled",

@@ -146,6 +146,15 @@ def test_another_jobs_incast_on_a_training_jobs_host(fabricsim):
     assert "oversubscription" not in kinds
 
 
+def test_a_job_is_not_blamed_for_sharing_a_link_that_is_not_the_bottleneck(fabricsim):
+    incast = '[[job]]\nkind = "incast"\nhosts = "0-7"\nsize = "8MiB"\n'
+    beside = '[[job]]\nkind = "incast"\nhosts = [8, 1]\nsize = "128MiB"\n'
+    planted = [*SPRAY, "ecn.kmin=20KB", "ecn.kmax=40KB"]
+    cures = {"rate_cuts": NO_CONTROL, "other_jobs": ["job.1.start=1s"]}
+    kinds = check_first_cause(fabricsim, FABRIC + incast + beside, 0, planted, cures)
+    assert "other_jobs" not in kinds
+
+
 def test_collisions_between_servers_of_a_tensor_parallel_job(fabricsim):
     fabric = FABRIC.replace("leaves = 4", "leaves = 2") + "gpus_per_server = 4\n"
     job = TRAINING.replace("hosts = [0, 4, 1, 5, 2, 6, 3, 7]", "tensor_parallel = 4\nzero = 1")

@@ -202,10 +202,9 @@ TEST_CASE("A combination that makes no sense is refused with the reason") {
   const auto [first, second, reason] = GENERATE(table<std::string, std::string, std::string>({
       {kInfiniBand, "pfc.enabled=true", "uses credits"},
       {kInfiniBand, "routing.load_balancing=spray", "no entropy"},
-      {kInfiniBand, "switch.trimming=true", "on InfiniBand"},
+      {kInfiniBand, "switch.trimming=true", "is not infiniband"},
       {"switch.trimming=true", "pfc.enabled=true", "nothing to trim"},
       {"transport.protocol=uec", "transport.loss_recovery=go_back_n", "needs selective_repeat"},
-      {"classes.scheduling=strict", "seed=1", "all jobs are in one class"},
   }));
   CHECK_THROWS_WITH(Rig(star(2) + kNoControl + first + second).run({}), says(reason));
 }

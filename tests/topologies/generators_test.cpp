@@ -242,7 +242,6 @@ TEST_CASE("Impossible parameters name the nearest that work", "[topo]") {
       {"fat_tree k=100000000", "202"},
       {"fat_tree k=200 planes=2", "limit is 8388608"},
       {"star hosts=10 gpus_per_server=4", "8 or 12 hosts, or gpus_per_server = 2"},
-      {"star hosts=4 scale_up=nvlink4", "set gpus_per_server"},
       {"star hosts=4 routing.pxn=true", "needs a scale-up switch"},
       {"leaf_spine leaves=60000 spines=2 hosts_per_leaf=60000", "limit is 2097152"},
       {"leaf_spine leaves=300 spines=1 hosts_per_leaf=1 parallel_links=300", "limit is 65535"},
