@@ -120,8 +120,11 @@ Exit run_command(const Registration<Command>& registration, const Words& words,
     fill_operands(usage, po::collect_unrecognized(parsed.options, po::include_positional));
   } catch (const po::unknown_option& error) {
     names.emplace_back("--help");
-    throw InputError(fmt::format("{}; the nearest is '{}'", error.what(),
-                                 nearest_word(error.get_option_name(), names)));
+    const std::string typed = error.get_option_name().substr(0, error.get_option_name().find('='));
+    const std::string nearest = nearest_word(typed, names);
+    if (is_near(typed, nearest))
+      throw InputError(fmt::format("{}; the nearest is '{}'", error.what(), nearest));
+    throw InputError(fmt::format("{}; see 'fabricsim {} --help'", error.what(), registration.name));
   } catch (const po::error& error) {
     throw InputError(fmt::format("{}; see 'fabricsim {} --help'", error.what(), registration.name));
   }

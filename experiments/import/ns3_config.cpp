@@ -103,11 +103,12 @@ const Ns3Key* ns3_key(std::string_view name) {
   return found == std::end(kNs3Keys) ? nullptr : found;
 }
 
-std::string nearest_ns3_key(std::string_view word) {
+std::string hint_of_ns3_key(std::string_view word) {
   std::vector<std::string> names;
   for (const Ns3Key& key : kNs3Keys) names.push_back(lower_case(key.name));
   const auto nearest = std::ranges::find(names, nearest_word(lower_case(word), names));
-  return std::string(kNs3Keys[nearest - names.begin()].name);
+  if (!is_near(word, *nearest)) return "";
+  return fmt::format("; the nearest is {}", kNs3Keys[nearest - names.begin()].name);
 }
 
 std::string no_effect(const std::string& place, std::string_view because) {
@@ -164,8 +165,7 @@ void Ns3Config::skip_line(TextFile& file, std::string_view word) {
   if (line.size() > word.size()) file.next_line();
   if (word.starts_with('#') || word.starts_with('{')) return;
   notes_.emplace(file.line(), no_effect(fmt::format("{}:{}: '{}'", path_, file.line(), word),
-                                        "it is no key of the ns-3 model; the nearest is " +
-                                            nearest_ns3_key(word)));
+                                        "it is no key of the ns-3 model" + hint_of_ns3_key(word)));
 }
 
 const std::string& Ns3Config::text(const std::string& key, std::size_t index) {

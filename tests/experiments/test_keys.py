@@ -80,3 +80,8 @@ def test_ranges_of_hosts_are_the_list_written_out(fabricsim, hosts):
 )
 def test_a_bad_range_of_hosts_is_refused(fabricsim, hosts, cause):
     assert cause in refusal(fabricsim, f"job.0.hosts={hosts}")
+
+
+def test_an_option_gets_a_hint_only_if_one_is_near(fabricsim, incast):
+    assert "nearest is '--threads'" in fabricsim.refusal("run", incast, "--thraeds=2")
+    assert "nearest" not in fabricsim.refusal("run", incast, "--verbose")

@@ -154,9 +154,10 @@ class HtsimTiers {
                                           "downlink_latency_ns",
                                           "switch_latency_ns"};
     if (std::ranges::count(known, keyword) > 0) return;
-    throw file.error(fmt::format("'{:.40}' is no keyword of {}; the nearest is '{}'", keyword,
-                                 in_header ? "the header" : "a tier",
-                                 nearest_word(keyword, known)));
+    const std::string nearest = nearest_word(keyword, known);
+    throw file.error(fmt::format(
+        "'{:.40}' is no keyword of {}{}", keyword, in_header ? "the header" : "a tier",
+        is_near(keyword, nearest) ? fmt::format("; the nearest is '{}'", nearest) : ""));
   }
 
   // How many switches one of `tier` is linked to above. Each of those has `children` below it.
