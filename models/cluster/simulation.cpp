@@ -40,7 +40,7 @@ class Simulation {
         cluster_(fabric, routes, settings, jobs, options.strict),
         sampler_(cluster_),
         link_changes_(cluster_),
-        scheduler_(cluster_.network.lookahead(), threads_),
+        scheduler_(cluster_.network.lookahead(), threads_, options.forces_sharing),
         settling_time_(settling_time(cluster_.network)) {
     add_partitions();
   }

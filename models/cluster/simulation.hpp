@@ -19,8 +19,9 @@ struct Progress {
 
 // None of this changes the result of a run that completes.
 struct RunOptions {
-  std::optional<int> threads;  // by default, from the fabric's size and the cores
-  bool strict = false;         // run every switch in time order, to check the faster order against
+  std::optional<int> threads;   // by default, from the fabric's size and the cores
+  bool strict = false;          // run every switch in time order, to check the faster order against
+  bool forces_sharing = false;  // use all threads even for light windows, to check them against one
   // Called some ten times a second. Returning false ends the run as interrupted.
   std::function<bool(const Progress&)> keep_going;
 };

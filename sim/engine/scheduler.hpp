@@ -14,8 +14,11 @@ namespace fabricsim {
 template <class Event>
 class Scheduler {
  public:
-  Scheduler(Time lookahead, int threads)
+  // With `forces_sharing` every thread runs its part of a sample of windows, however light they
+  // are. Each such window waits for all threads, so the sample thins as the run goes on.
+  Scheduler(Time lookahead, int threads, bool forces_sharing = false)
       : lookahead_(std::min(lookahead, SortKey::kLongestWindow)),
+        forces_sharing_(forces_sharing),
         team_(threads, [this](int shard) { run_shared_shard(shard); }) {
     for (int i = 0; i < threads; ++i) shards_.emplace_back(lookahead_, seats_, threads);
   }
@@ -36,7 +39,10 @@ class Scheduler {
   void run_window(Time limit = kNever) {
     window_ = {next_time_, std::min(next_time_ + lookahead_, limit)};
     parity_ ^= 1;
-    if (shards_.size() == 1 || load_ < kLoadWorthSharing) {
+    if (forces_sharing_ && until_forced_-- == 0) {
+      until_forced_ = forced_windows_++;
+      team_.run(false);
+    } else if (shards_.size() == 1 || load_ < kLoadWorthSharing) {
       run_shards_alone();
     } else {
       watching_ = trial_.watches();
@@ -78,6 +84,7 @@ class Scheduler {
 
   // Each cache line that passes between cores in every window adds to what a light one costs.
   Time lookahead_;
+  bool forces_sharing_;
   std::vector<Seat> seats_;
   std::vector<Shard<Event>> shards_;
   alignas(64) Window window_;
@@ -85,6 +92,8 @@ class Scheduler {
   bool watching_ = false;
   alignas(64) Time next_time_;
   std::size_t load_ = kLoadWorthSharing;
+  std::int64_t forced_windows_ = 0;
+  std::int64_t until_forced_ = 0;
   SharingTrial trial_;
   std::atomic<std::int64_t> worked_ = 0;  // in the window being watched, in nanoseconds
   Team team_;

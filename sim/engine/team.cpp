@@ -91,14 +91,14 @@ Team::~Team() {
   state_->start_round();
 }
 
-void Team::run() {
+void Team::run(bool takes_over) {
   State& state = *state_;
   state.unfinished = static_cast<int>(state.slots.size());
   state.start_round();
   const auto finished = [&] { return state.unfinished == 0; };
   state.run_if_unclaimed(0, state.round);
   // Looking at another thread's slot costs that thread a cache miss, so give it a moment first.
-  if (!spin_until(finished, kBeforeTakingOver)) {
+  if (takes_over && !spin_until(finished, kBeforeTakingOver)) {
     for (std::size_t index = 1; index < state.slots.size(); ++index)
       state.run_if_unclaimed(index, state.round);
   }

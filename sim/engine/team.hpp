@@ -16,7 +16,8 @@ class Team {
   ~Team();
 
   // Returns when every task has run once, and rethrows what any threw. The caller is thread 0.
-  void run();
+  // Without `takes_over` it waits for each thread, however slow.
+  void run(bool takes_over = true);
 
  private:
   struct State;

@@ -1,26 +1,33 @@
 // What must hold for any fabric, transport and workload, tried on seeded random ones.
 #include <cstdlib>
+#include <deque>
 #include <memory>
 
 #include <fmt/core.h>
 
 #include "experiments/run/experiment.hpp"
+#include "tests/support/built_fabric.hpp"
 #include "tests/support/catch.hpp"
 
 namespace fabricsim {
 namespace {
 
+enum class Draw { kSound, kFaulty, kLoneJob };
+
 class RandomExperiment {
  public:
-  RandomExperiment(int seed, bool faulty)
-      : draws_(seed, faulty ? "faulty" : "sound"), faulty_(faulty) {
+  RandomExperiment(int seed, Draw draw)
+      : draws_(RandomStream(seed, "experiment").of(static_cast<int>(draw))),
+        faulty_(draw == Draw::kFaulty) {
     // Not every congestion control and load balancer goes with every protocol and routing.
     while (!experiment) {
       text = fmt::format("seed = {}\n", seed);
+      traces.clear();
       add_topology();
       add_transport();
-      for (std::uint32_t job = 0, jobs = 1 + draws_.below(2); job < jobs; ++job) add_job(job);
-      if (faulty) add_faults();
+      const std::uint32_t jobs = draw == Draw::kLoneJob ? 1 : 1 + draws_.below(3);
+      for (std::uint32_t job = 0; job < jobs; ++job) add_job(job);
+      if (faulty_) add_faults();
       try {
         experiment = std::make_unique<Experiment>(parse_experiment(text).settings);
       } catch (const InputError& error) {
@@ -32,6 +39,7 @@ class RandomExperiment {
   }
 
   std::string text;
+  std::string traces;  // the contents of the files that it names
   std::unique_ptr<Experiment> experiment;
 
  private:
@@ -49,6 +57,12 @@ class RandomExperiment {
   void set(const std::string& key, const std::string& value) {
     text += fmt::format("{} = '{}'\n", key, value);
   }
+
+  void set_number(const std::string& key, std::initializer_list<const char*> options) {
+    text += fmt::format("{} = {}\n", key, any(options));
+  }
+
+  std::uint32_t any_size() { return one_in(5) ? draws_.below(20) : draws_.below(300'000); }
 
   void add_topology() {
     const std::string kind =
@@ -71,7 +85,8 @@ class RandomExperiment {
     if (kind.starts_with("'dragonfly"))
       set("routing.algorithm", any({"minimal", "valiant", "ugal"}));
     if (one_in(4)) set("switch.latency", "300ns");
-    set("host.stack", any({"ideal", "gpudirect"}));
+    set("host.stack", any({"ideal", "gpudirect", "gpudirect", "rdma", "tcp"}));
+    if (one_in(6)) set("host.bandwidth", "2GB/s");
   }
 
   void add_transport() {
@@ -98,14 +113,97 @@ class RandomExperiment {
 
   void add_job(std::uint32_t index) {
     const std::string job = fmt::format("job.{}.", index);
-    const std::string operation =
-        any({"all_reduce", "all_gather", "all_to_all", "broadcast", "", ""});
-    set(job + "kind", operation.empty() ? any({"incast", "permutation"}) : "collective");
-    if (!operation.empty()) set(job + "operation", operation);
-    if (!operation.empty() && one_in(2)) set(job + "algorithm", "best");
-    set(job + "size", std::to_string(one_in(5) ? draws_.below(20) : draws_.below(300'000)));
+    const std::string kind = any({"collective", "collective", "collective", "incast", "permutation",
+                                  "training", "inference", "trace", "stencil"});
+    set(job + "kind", kind);
+    if (kind == "collective") add_collective(job);
+    if (kind == "incast" || kind == "permutation") set(job + "size", std::to_string(any_size()));
+    if (kind == "training") add_training(job);
+    if (kind == "inference") add_inference(job);
+    if (kind == "trace") add_trace(job);
+    if (kind == "stencil") set_number(job + "cells", {"4", "32"});
     set(job + "start", any({"0us", "3us"}));
+    if (kind != "inference" && one_in(4)) set_number(job + "repeat", {"2", "5"});
     if (index > 0 && one_in(2)) text += job + "class = 1\n";
+  }
+
+  void add_collective(const std::string& job) {
+    const std::string operation = any({"all_reduce", "all_reduce", "all_gather", "reduce_scatter",
+                                       "all_to_all", "broadcast", "reduce", "send_recv"});
+    set(job + "operation", operation);
+    set(job + "algorithm", operation == "all_reduce"
+                               ? any({"auto", "best", "ring", "tree", "binomial_tree", "naive"})
+                               : any({"auto", "best"}));
+    set(job + "size", std::to_string(any_size()));
+  }
+
+  // Every fabric here has these hosts.
+  void use_eight_hosts(const std::string& job) { text += job + "hosts = [0,1,2,3,4,5,6,7]\n"; }
+
+  void add_model(const std::string& job) {
+    use_eight_hosts(job);
+    text += fmt::format("{0}layers = 2\n{0}hidden = 64\n{0}heads = 4\n{0}vocabulary = 128\n", job);
+  }
+
+  void add_training(const std::string& job) {
+    add_model(job);
+    set_number(job + "sequence", {"16", "128"});
+    set_number(job + "tensor_parallel", {"1", "2"});
+    set_number(job + "pipeline_parallel", {"1", "2"});
+    set_number(job + "micro_batches", {"2", "3"});
+    set_number(job + "zero", {"0", "1", "3"});
+    set_number(job + "overlap", {"true", "false"});
+    if (one_in(3)) text += fmt::format("{0}experts = 4\n{0}expert_parallel = 2\n", job);
+  }
+
+  void add_inference(const std::string& job) {
+    add_model(job);
+    text += fmt::format("{0}requests = 6\n{0}output_tokens = 3\n{0}token_time = '5us'\n", job);
+    set_number(job + "rate", {"1e4", "1e6"});
+    set_number(job + "prompt_tokens", {"8", "512"});
+    set_number(job + "gpus_per_replica", {"1", "2"});
+  }
+
+  void add_trace(const std::string& job) {
+    use_eight_hosts(job);
+    const bool goal = one_in(2);
+    set(job + "format", goal ? "goal" : "aicb");
+    const std::string trace = goal ? goal_schedule() : aicb_workload();
+    set(job + "path", files_.emplace_back(trace).path);
+    traces += trace;
+  }
+
+  // Each rank computes and sends round a ring, and then passes on what it has received.
+  std::string goal_schedule() {
+    const std::uint32_t first = 1 + any_size();
+    const std::uint32_t second = 1 + any_size();
+    std::string schedule = "num_ranks 8\n";
+    for (int rank = 0; rank < 8; ++rank) {
+      schedule += fmt::format(
+          "rank {0} {{\nc: calc {1}\ns: send {2}b to {3} tag 0\ns requires c\n"
+          "r: recv {2}b from {4} tag 0\nt: send {5}b to {6} tag 1\nt requires r\n"
+          "u: recv {5}b from {7} tag 1\n}}\n",
+          rank, draws_.below(5000), first, (rank + 1) % 8, (rank + 7) % 8, second, (rank + 3) % 8,
+          (rank + 5) % 8);
+    }
+    return schedule;
+  }
+
+  std::string aicb_workload() {
+    std::string workload = fmt::format(
+        "HYBRID_TRANSFORMER_FWD_IN_BCKWD model_parallel_NPU_group: {} ep: 1 pp: 1 vpp: 2 ga: 1 "
+        "all_gpus: 8 checkpoints: 0 checkpoint_initiates: 0\n2\n",
+        any({"2", "4"}));
+    for (int layer = 0; layer < 2; ++layer) {
+      workload += fmt::format("layer{} -1", layer);
+      for (int pass = 0; pass < 3; ++pass) {
+        workload += fmt::format(" {}", draws_.below(5000));
+        workload += " " + any({"ALLREDUCE", "ALLGATHER", "REDUCESCATTER"});
+        workload += fmt::format(" {}", 1 + any_size());
+      }
+      workload += " 100\n";
+    }
+    return workload;
   }
 
   void add_faults() {
@@ -125,14 +223,15 @@ class RandomExperiment {
   }
 
   RandomStream draws_;
+  std::deque<ScratchFile> files_;
   bool faulty_;
   bool reroutes_ = false;
 };
 
-void check_properties(int seed, bool faulty) {
-  const RandomExperiment random(seed, faulty);
+void check_properties(int seed, Draw draw) {
+  const RandomExperiment random(seed, draw);
   const Experiment& experiment = *random.experiment;
-  INFO(random.text);
+  INFO(random.text << random.traces);
   const Result result = experiment.run({.threads = 1});
   REQUIRE(to_text(result.outcome.status) == "completed");
 
@@ -143,12 +242,14 @@ void check_properties(int seed, bool faulty) {
   }
   CHECK(delivered == experiment.traffic().payload);
   for (const JobResult& job : result.jobs) CHECK(job.time >= job.estimate.lower_bound);
-  if (!faulty && experiment.config().cluster.switches.lossless())
+  if (draw == Draw::kSound && experiment.config().cluster.switches.lossless())
     CHECK(result.counters->drops == 0);
 
   CHECK(experiment.run({.threads = 1, .strict = true}).fingerprint == result.fingerprint);
-  CHECK(experiment.run({.threads = 2}).fingerprint == result.fingerprint);
-  CHECK(experiment.run({.threads = 3}).fingerprint == result.fingerprint);
+  const int threads = 2 + seed % 2;
+  const Result shared = experiment.run({.threads = threads, .forces_sharing = true});
+  CHECK(shared.outcome.threads == threads);
+  CHECK(shared.fingerprint == result.fingerprint);
 }
 
 // Set FABRICSIM_PROPERTY_CASES to search further.
@@ -160,11 +261,18 @@ int property_cases() {
 }  // namespace
 
 TEST_CASE("Bytes are conserved, bounds hold, and order and threads change nothing", "[threads]") {
-  check_properties(GENERATE(range(0, property_cases())), false);
+  check_properties(GENERATE(range(0, property_cases())), Draw::kSound);
 }
 
 TEST_CASE("The same holds with random loss and flapping links", "[threads]") {
-  check_properties(GENERATE(range(0, property_cases())), true);
+  check_properties(GENERATE(range(0, property_cases())), Draw::kFaulty);
+}
+
+TEST_CASE("A lone job on a healthy fabric is never over 10% faster than its α-β time") {
+  const RandomExperiment random(GENERATE(range(0, 3 * property_cases())), Draw::kLoneJob);
+  INFO(random.text << random.traces);
+  const JobResult job = random.experiment->run({.threads = 1}).jobs.at(0);
+  CHECK(job.time.real() >= 0.9 * job.estimate.alpha_beta.real());
 }
 
 TEST_CASE("Threads that really share the work give the same result", "[threads]") {
@@ -175,7 +283,7 @@ TEST_CASE("Threads that really share the work give the same result", "[threads]"
                        {"transport.protocol=" + protocol, "trace.fault_costs=false"})
           .settings);
   const Result alone = experiment.run({.threads = 1});
-  const Result shared = experiment.run({.threads = 3});
+  const Result shared = experiment.run({.threads = 3, .forces_sharing = true});
   CHECK(alone.completed());
   CHECK(shared.fingerprint == alone.fingerprint);
   CHECK(shared.outcome.series.ports == alone.outcome.series.ports);

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 #include <stdexcept>
+#include <thread>
 
 #include "sim/containers/fifo.hpp"
 #include "sim/containers/flat_map.hpp"
@@ -92,6 +93,24 @@ TEST_CASE("A team runs each task once a round, and passes on what one throws", "
   for (int round = 1; round < 500; ++round) team.run();
   CHECK(runs == std::array{499, 499, 499});
   CHECK_THROWS_WITH(team.run(), says("task 2 failed"));
+}
+
+TEST_CASE("A scheduler that forces sharing runs even one light window on every thread",
+          "[threads]") {
+  struct Witness : Partition<Token> {
+    std::thread::id thread;
+
+    Time run(Inbox<Token>& /*inbox*/, Outbox<Token>& /*outbox*/) override {
+      thread = std::this_thread::get_id();
+      return kNever;
+    }
+  };
+
+  std::deque<Witness> witnesses(3);
+  Scheduler<Token> scheduler(kLookahead, 3, true);
+  for (std::uint32_t thread = 0; thread < 3; ++thread) scheduler.add(witnesses[thread], thread);
+  scheduler.run_window();
+  CHECK(std::set{witnesses[0].thread, witnesses[1].thread, witnesses[2].thread}.size() == 3);
 }
 
 TEST_CASE("Windows are shared only while that is faster") {
