@@ -18,6 +18,17 @@ Seconds occupancy(const Fabric& fabric, LinkModel link, HostId host, double size
 
 }  // namespace
 
+Seconds FlowTimer::Bookings::book(Seconds now, Seconds from, Seconds length) {
+  std::erase_if(spells_, [&](const auto& spell) { return spell.second <= now; });
+  std::pair merged(from, from + length);
+  auto spell = std::ranges::lower_bound(spells_, from, {}, &decltype(merged)::second);
+  for (; spell != spells_.end() && spell->first < merged.second; spell = spells_.erase(spell)) {
+    merged.first = std::min(merged.first, spell->first);
+    merged.second += spell->second - std::max(spell->first, from);
+  }
+  return spells_.insert(spell, merged)->second;
+}
+
 FlowTimer::FlowTimer(const Platform& platform, const Costs& costs)
     : platform_(&platform), costs_(&costs), nics_(platform.fabric->hosts), scale_up_ports_(nics_) {}
 
@@ -27,14 +38,15 @@ FlowTimer::Times FlowTimer::add(const TimedFlow& flow) {
   const double size = flow.size.real();
   const Seconds start = in_seconds(flow.start);
   const HostId sender = platform_->routes->relay(flow.source, flow.destination);
-  std::vector<BusyUntil>& ports = link.within_server ? scale_up_ports_ : nics_;
-  Seconds& out = ports[sender].out;
-  Seconds& in = ports[flow.destination].in;
-  out = std::max(out, start) + occupancy(fabric, link, sender, size);
-  in = std::max(in, start) + occupancy(fabric, link.at_receiver(), flow.destination, size);
+  std::vector<HostPort>& ports = link.within_server ? scale_up_ports_ : nics_;
+  const Seconds alpha = link.alpha(size);
+  const Seconds sent = ports[sender].out.book(start, start, occupancy(fabric, link, sender, size));
+  const Seconds received = ports[flow.destination].in.book(
+      start, start + alpha + link.message_gap,
+      occupancy(fabric, link.at_receiver(), flow.destination, size));
 
   const Seconds arrival =
-      std::max({out, in + link.message_gap, start + link.serialisation(size)}) + link.alpha(size);
+      std::max(std::max(sent, start + link.serialisation(size)) + alpha, received);
   total_.last_acknowledged = std::max(total_.last_acknowledged, arrival + link.acknowledgement);
   std::optional<LinkModel>& longest = link.within_server ? total_.scale_up : total_.scale_out;
   if (!longest || link.latency > longest->latency) longest = link;

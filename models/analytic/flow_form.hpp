@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "models/analytic/link_model.hpp"
@@ -39,16 +40,26 @@ class FlowTimer {
   const FlowListTime& total() const { return total_; }
 
  private:
-  // When each port of a host has served all flows so far.
-  struct BusyUntil {
-    Seconds out = 0;
-    Seconds in = 0;
+  // When one direction of a port is busy. A near flow can use the time before a far one arrives.
+  class Bookings {
+   public:
+    // Takes the first `length` of free time after `from`, and returns its end. No later booking
+    // is for before `now`.
+    Seconds book(Seconds now, Seconds from, Seconds length);
+
+   private:
+    std::vector<std::pair<Seconds, Seconds>> spells_;  // apart and in order
+  };
+
+  struct HostPort {
+    Bookings out;
+    Bookings in;
   };
 
   const Platform* platform_;
   const Costs* costs_;
-  std::vector<BusyUntil> nics_;
-  std::vector<BusyUntil> scale_up_ports_;
+  std::vector<HostPort> nics_;
+  std::vector<HostPort> scale_up_ports_;
   FlowListTime total_;
 };
 

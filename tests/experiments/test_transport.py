@@ -93,6 +93,16 @@ def test_the_gaps_of_many_senders_do_not_add_up(fabricsim):
     assert job["ratio"] == pytest.approx(1, abs=0.01)
 
 
+def test_near_senders_use_the_time_before_far_ones_arrive(fabricsim):
+    settings = ["topology.hosts_per_leaf=4", "topology.uplink_delay=20us", "topology.uplink_rate=1600G"]
+    job = ["job.0.kind=incast", "job.0.size=1MB", "transport.congestion_control=none"]
+    summary = run(fabricsim, TWO_LEAVES, *settings, *job, "switch.buffer=unlimited")
+    # The three near flows take 61 us, so the receiver's link never idles. The last ACK goes far.
+    busy = 7 * 1e6 * 4178 / 4096 / 50_000
+    assert summary["jobs"][0]["alpha_beta_us"] == pytest.approx(1 + 2 + busy + 42, rel=0.01)
+    assert summary["jobs"][0]["ratio"] == pytest.approx(1, abs=0.01)
+
+
 @pytest.mark.parametrize(
     "topology",
     [
