@@ -2,11 +2,12 @@
 
 #include <string>
 
+#include "models/worked_out.hpp"
 #include "sim/parameters/settings.hpp"
 
 namespace fabricsim {
 
 // Every declared parameter that has a value, as an experiment file that runs from any folder.
-std::string resolved_config(const Settings& settings);
+std::string resolved_config(const Settings& settings, const WorkedOut& worked_out = {});
 
 }  // namespace fabricsim

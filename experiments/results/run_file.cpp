@@ -8,6 +8,8 @@
 
 #include "experiments/config/resolved_config.hpp"
 #include "experiments/results/figures.hpp"
+#include "experiments/config/setup.hpp"
+#include "experiments/config/values_in_force.hpp"
 #include "experiments/results/hdf5_writer.hpp"
 #include "experiments/results/summary_json.hpp"
 
@@ -284,7 +286,9 @@ void write_run_file(const OutputFile& file, const Setup& setup, const Result& re
   write_hdf5(file, "run", [&](Hdf5Writer& writer) {
     writer.attribute("/", "status", to_text(result.outcome.status));
     writer.attribute("/", "fingerprint", result.fingerprint);
-    writer.attribute("/", "config", resolved_config(setup.config().settings));
+    writer.attribute("/", "config",
+                     resolved_config(setup.config().settings,
+                                     values_in_force(setup, result.busiest_port.has_value())));
     writer.attribute("/", "summary", summary_json(fabric, result, ""));
     writer.attribute("/", "fabric", fabric.description);
     writer.table("/jobs", jobs_table(result.jobs));

@@ -8,6 +8,7 @@
 
 #include "models/network/hop_record.hpp"
 #include "models/network/marking_defaults.hpp"
+#include "models/worked_out.hpp"
 #include "sim/parameters/registry.hpp"
 
 namespace fabricsim {
@@ -46,6 +47,9 @@ class CongestionControl {
   virtual Allowance notified(Time now) { return allowance(now); }
 
   virtual Allowance lost(Time now, Bytes /*payload*/) { return allowance(now); }
+
+  // For the resolved config: the defaults that it took from its path.
+  virtual void report(WorkedOut& /*values*/) const {}
 };
 
 // Round trips are those of a full packet and its ACK on an idle fabric.

@@ -25,6 +25,14 @@ Bytes fixed_window(const NicContext& context, Endpoints endpoints, Rate line_rat
 
 }  // namespace
 
+PathFacts path_facts(const Network& network, Rate line_rate) {
+  return {.line_rate = line_rate,
+          .mtu = network.wire.mtu,
+          .full_packet = network.wire.largest_frame() + network.wire.gap,
+          .longest_round_trip = network.longest_round_trip,
+          .trims = network.switches.trims};
+}
+
 Nic::Nic(const NicContext& context, PortId port, NicClient& client)
     : transmitter_(context.network.transmitter(port)),
       context_(&context),
@@ -43,11 +51,7 @@ Nic::Nic(const NicContext& context, PortId port, NicClient& client)
 void Nic::open(ConnectionId id) {
   const Network& network = context_->network;
   SendingEnd& end = context_->connections[id].sending;
-  PathFacts path{.line_rate = line_rate_,
-                 .mtu = network.wire.mtu,
-                 .full_packet = network.wire.largest_frame() + network.wire.gap,
-                 .longest_round_trip = network.longest_round_trip,
-                 .trims = network.switches.trims};
+  PathFacts path = path_facts(network, line_rate_);
   if (context_->transport.needs.acks || context_->timers.are_measured()) {
     path.round_trip =
         network.round_trip(follow_path(network.fabric, network.routes, end.endpoints));

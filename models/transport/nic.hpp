@@ -35,6 +35,9 @@ struct NicContext {
   Time message_gap;
 };
 
+// All but the path's own round trip.
+PathFacts path_facts(const Network& network, Rate line_rate);
+
 // One port of a NIC. It serves its connections in turn, a packet each, within their pacing and
 // windows. It makes packets only when it is next touched, so sending costs no events.
 class Nic {

@@ -18,7 +18,9 @@ def rerun(fabricsim, summary, **options):
 def test_an_example_runs_and_its_resolved_config_repeats_it(fabricsim, example):
     status = 3 if "deadlock" in example.stem else 0
     summary = fabricsim.json("run", example, status=status)
-    assert rerun(fabricsim, summary, status=status)["fingerprint"] == summary["fingerprint"]
+    again = rerun(fabricsim, summary, status=status)
+    assert again["fingerprint"] == summary["fingerprint"]
+    assert all(finding in summary["findings"] for finding in again["findings"])
     for job in summary["jobs"] if status == 0 else []:
         assert job["time_us"] >= job["lower_bound_us"]
     if "\n[sweep]" in example.read_text():

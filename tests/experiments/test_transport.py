@@ -94,7 +94,11 @@ def test_the_gaps_of_many_senders_do_not_add_up(fabricsim):
 
 
 def test_near_senders_use_the_time_before_far_ones_arrive(fabricsim):
-    settings = ["topology.hosts_per_leaf=4", "topology.uplink_delay=20us", "topology.uplink_rate=1600G"]
+    settings = [
+        "topology.hosts_per_leaf=4",
+        "topology.uplink_delay=20us",
+        "topology.uplink_rate=1600G",
+    ]
     job = ["job.0.kind=incast", "job.0.size=1MB", "transport.congestion_control=none"]
     summary = run(fabricsim, TWO_LEAVES, *settings, *job, "switch.buffer=unlimited")
     # The three near flows take 61 us, so the receiver's link never idles. The last ACK goes far.

@@ -128,6 +128,11 @@ class ReactionPoint final : public CongestionControl {
     return allowed();
   }
 
+  void report(WorkedOut& values) const override {
+    values.add("dcqcn.additive_step", step(knobs_->additive_step, kConnectX.additive_step));
+    values.add("dcqcn.hyper_step", step(knobs_->hyper_step, kConnectX.hyper_step));
+  }
+
  private:
   Allowance allowed() const {
     const bool counts_bytes = next_increase_ != kNever && knobs_->byte_counter != kUnlimited;

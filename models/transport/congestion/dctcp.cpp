@@ -24,8 +24,8 @@ class DctcpSender final : public CongestionControl {
         line_rate_(path.line_rate),
         mtu_(path.mtu),
         bdp_(std::max(mtu_, bytes_in(path.longest_round_trip, line_rate_))),
-        step_(knobs.additive_step ? *knobs.additive_step / line_rate_ : mtu_ / bdp_),
-        least_(knobs.min_rate ? std::min(1.0, *knobs.min_rate / line_rate_) : mtu_ / bdp_) {}
+        step_(share_of(knobs.additive_step)),
+        least_(std::min(1.0, share_of(knobs.min_rate))) {}
 
   Allowance allowance(Time /*now*/) const override {
     if (knobs_->sets_rate) return {line_rate_.scaled(share_)};
@@ -56,9 +56,20 @@ class DctcpSender final : public CongestionControl {
     return allowance(now);
   }
 
+  void report(WorkedOut& values) const override {
+    values.add("dctcp.additive_step", packet_a_round());
+    values.add("dctcp.min_rate", packet_a_round());
+  }
+
  private:
   // A flow that its own NIC limits meets no marks, and its window would grow for ever.
   static constexpr double kLargestWindow = 2;
+
+  Rate packet_a_round() const { return line_rate_.scaled(mtu_ / bdp_); }
+
+  double share_of(const std::optional<Rate>& given) const {
+    return knobs_->sets_rate ? given.value_or(packet_a_round()) / line_rate_ : mtu_ / bdp_;
+  }
 
   void update_alpha(const Feedback& feedback) {
     if (round_.has_begun()) {

@@ -55,6 +55,12 @@ class HpccSender final : public CongestionControl {
     return allowance_;
   }
 
+  void report(WorkedOut& values) const override {
+    values.add("hpcc.additive_step", additive_step_);
+    values.add("hpcc.min_rate", min_rate_);
+    values.add("hpcc.base_round_trip", base_round_trip_);
+  }
+
  private:
   void measure_inflight(std::span<const HopRecord> hops) {
     double busiest = 0;

@@ -65,6 +65,8 @@ class NsccSender final : public CongestionControl {
     return allowance(now);
   }
 
+  void report(WorkedOut& values) const override { values.add("nscc.target_delay", target_); }
+
  private:
   static constexpr Time kEmptyQueue = 1_us;
 

@@ -45,6 +45,15 @@ class TimelySender final : public CongestionControl {
     return {rate_};
   }
 
+  void report(WorkedOut& values) const override {
+    values.add("timely.min_round_trip", min_round_trip_);
+    values.add("timely.t_low", t_low_);
+    values.add("timely.t_high", t_high_);
+    values.add("timely.additive_step", additive_step_);
+    values.add("timely.hyper_step", hyper_step_);
+    values.add("timely.min_rate", min_rate_);
+  }
+
  private:
   static constexpr int kIncreasesBeforeHyper = 5;
 

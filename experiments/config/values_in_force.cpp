@@ -1,0 +1,91 @@
+#include "experiments/config/values_in_force.hpp"
+
+#include "experiments/config/setup.hpp"
+#include "models/cluster/cluster.hpp"
+#include "models/network/buffer_plan.hpp"
+
+namespace fabricsim {
+namespace {
+
+void add_switch(const Network& network, NodeId node, bool hears_marks, WorkedOut& values) {
+  const BufferPlan plan = plan_buffer(network, node);
+  const std::span<const Port> ports = network.fabric.ports_of(node);
+  Bytes buffer = plan.pool;
+  for (std::size_t index = 0; index < ports.size(); ++index) {
+    const Port& link = ports[index];
+    const BufferPlan::Share& share = plan.shares[index];
+    const Bytes own = (share.reserve + share.headroom) * network.lanes;
+    buffer += own;
+    if (index > 0 && link.rate == ports[index - 1].rate && link.delay == ports[index - 1].delay)
+      continue;
+    if (network.switches.static_buffers()) values.add("switch.buffer_per_port", own);
+    values.add("switch.reserve", share.reserve);
+    values.add("pfc.headroom", share.headroom, link.rate);
+    values.add("pfc.xoff", share.reserve);
+    values.add("pfc.xon", share.xon_floor);
+    if (!hears_marks) continue;
+    const EcnThresholds ecn = ecn_thresholds(network, link);
+    values.add("ecn.kmin", ecn.kmin, link.rate);
+    values.add("ecn.kmax", ecn.kmax, link.rate);
+  }
+  if (!network.switches.static_buffers()) values.add("switch.buffer", buffer);
+  values.add("pfc.xon_offset", plan.xon_offset);
+}
+
+void add_transport(const Network& network, const ClusterSettings& cluster, WorkedOut& values) {
+  const RecoveryTimers timers =
+      recovery_timers(network, cluster.transport, cluster.fault_plan(network));
+  const auto add_timer = [&](const char* key, std::optional<Time> timer) {
+    if (!timer) return values.add(key, "follows each connection's measured round trip");
+    if (timer == kNever) return values.add(key, "is unlimited, as nothing can be lost");
+    values.add(key, *timer);
+  };
+  add_timer("transport.timeout", timers.timeout);
+  add_timer("transport.reorder_window", timers.reorder_window);
+
+  const Fabric& fabric = network.fabric;
+  std::set<std::pair<Rate, Time>> seen;
+  for (PortId port = 0; port < fabric.first_port[fabric.hosts]; ++port) {
+    const Port& link = fabric.ports[port];
+    if (!seen.emplace(link.rate, link.delay).second) continue;
+    PathFacts path = path_facts(network, link.rate);
+    // The shortest and the longest path give the range of what depends on the path.
+    const Time shortest = network.round_trip(std::array{port, link.peer_port});
+    for (const Time round_trip : {shortest, network.longest_round_trip}) {
+      path.round_trip = round_trip;
+      if (const auto control = cluster.transport.congestion->open(path)) control->report(values);
+    }
+  }
+}
+
+}  // namespace
+
+WorkedOut values_in_force(const Setup& setup, bool uses_network) {
+  const Fabric& fabric = setup.fabric();
+  const ClusterSettings& cluster = setup.config().cluster;
+  const HostStack stack = cluster.host.on(fabric);
+  WorkedOut values;
+  for (const auto& job : setup.config().jobs) {
+    if (stack.channel_rate && job->host_costs().channel_rate)
+      values.add("host.channel_rate", *stack.channel_rate);
+  }
+  if (fabric.scale_up) {
+    // Giving a rate would turn the preset into a custom switch.
+    values.add("topology.scale_up_rate", "is " + exact_text(fabric.scale_up->rate));
+    values.add("topology.scale_up_delay", "is " + exact_text(fabric.scale_up->delay));
+  }
+  if (!uses_network) return values;
+
+  if (stack.bandwidth) values.add("host.bandwidth", *stack.bandwidth);
+  if (fabric.scale_up) values.add("routing.pxn", setup.routes().pxn_rails() > 1);
+  values.add("pfc.watchdog_restore", cluster.switches.pfc.watchdog);
+  const Network network = cluster.network(fabric, setup.routes(), setup.placed_jobs());
+  const bool hears_marks =
+      cluster.transport.needs.marks() || cluster.balancer->traits().learns_from_acks;
+  for (NodeId node = fabric.hosts; node < fabric.nodes.size(); ++node)
+    add_switch(network, node, hears_marks, values);
+  add_transport(network, cluster, values);
+  return values;
+}
+
+}  // namespace fabricsim
