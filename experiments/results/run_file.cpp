@@ -7,9 +7,9 @@
 #include <tuple>
 
 #include "experiments/config/resolved_config.hpp"
-#include "experiments/results/figures.hpp"
 #include "experiments/config/setup.hpp"
 #include "experiments/config/values_in_force.hpp"
+#include "experiments/results/figures.hpp"
 #include "experiments/results/hdf5_writer.hpp"
 #include "experiments/results/summary_json.hpp"
 

@@ -40,7 +40,9 @@ FlowTimer::Times FlowTimer::add(const TimedFlow& flow) {
   const HostId sender = platform_->routes->relay(flow.source, flow.destination);
   std::vector<HostPort>& ports = link.within_server ? scale_up_ports_ : nics_;
   const Seconds alpha = link.alpha(size);
-  const Seconds sent = ports[sender].out.book(start, start, occupancy(fabric, link, sender, size));
+  const Seconds relay = sender == flow.source ? 0 : in_seconds(fabric.scale_up->delay);
+  const Seconds sent =
+      ports[sender].out.book(start, start + relay, occupancy(fabric, link, sender, size)) - relay;
   const Seconds received = ports[flow.destination].in.book(
       start, start + alpha + link.message_gap,
       occupancy(fabric, link.at_receiver(), flow.destination, size));

@@ -165,6 +165,9 @@ inline void Switch::arrive_urgent(const Packet& packet, PortIndex port) {
 }
 
 void Switch::queue_urgent(const Packet& packet, PortIndex port) {
+  // A paused port stands idle though its queue is full.
+  Time& free_at = egresses_[port].transmitter.free_at;
+  free_at = std::max(free_at, packet.time);
   details_[port].urgent.push(packet);
   egresses_[port].urgent_waiting = true;
   update_due(port);

@@ -78,9 +78,8 @@ void Nic::post(ConnectionId id, const Segment& segment, Bytes size, Time now,
 void Nic::send_pause(int quanta, Time now, PacketOutbox& outbox) {
   catch_up(now, outbox);
   const Network& network = context_->network;
-  for (int traffic_class = 0; traffic_class < network.classes; ++traffic_class) {
-    transmitter_.send_next(flow_control_frame(PacketKind::kPause, network.first_lane(traffic_class),
-                                              quanta, network.wire.pause),
+  for (int lane = 0; lane < network.lanes; ++lane) {
+    transmitter_.send_next(flow_control_frame(PacketKind::kPause, lane, quanta, network.wire.pause),
                            now, outbox);
   }
   plan_next_event();

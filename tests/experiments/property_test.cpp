@@ -281,7 +281,7 @@ TEST_CASE("A lone job on a healthy fabric is never over 10% faster than its Î±-Î
   check_against_formula(GENERATE(range(0, 3 * property_cases())), false);
 }
 
-// The formula does not yet follow rounds that overlap, nor a trace's sends that share a port.
+// The formula does not yet follow rounds that overlap.
 TEST_CASE("Nor is a repeated job, a training step or a trace", "[!mayfail]") {
   check_against_formula(GENERATE(range(0, 3 * property_cases())), true);
 }

@@ -86,6 +86,18 @@ def test_a_host_receives_no_faster_than_it_sends(fabricsim, protocol, host, byte
     assert job["ratio"] == pytest.approx(1, abs=0.01)
 
 
+@pytest.mark.parametrize("protocol", ["roce", "uec"])
+def test_a_limited_host_pauses_every_lane_of_a_switch_that_may_trim(fabricsim, protocol):
+    text = "[topology]\nkind = 'dragonfly'\nswitches_per_group = 2\nhosts_per_switch = 2\n"
+    text += "global_links = 2\n"
+    settings = ["job.0.kind=incast", "job.0.size=1MB", "job.0.senders=8", "host.bandwidth=2GB/s"]
+    transport = [f"transport.protocol={protocol}", "transport.congestion_control=none"]
+    summary = run(fabricsim, text, *settings, *transport)
+    assert summary["completion_time_us"] == pytest.approx(8e6 / 2000, rel=0.05)
+    # The excess waits in the switches, not in the NIC.
+    assert summary["counters"]["trims" if protocol == "uec" else "pfc_pauses"] > 10
+
+
 def test_the_gaps_of_many_senders_do_not_add_up(fabricsim):
     job = run(fabricsim, INCAST, "topology.hosts=513", "job.0.size=64")["jobs"][0]
     # The sender's stack, four cables, and 512 frames at 400 Gb/s.

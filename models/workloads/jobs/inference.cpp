@@ -43,30 +43,37 @@ class Inference final : public Job {
     Estimate estimate;
     LowerBound cuts(platform());
     std::vector<Time> free_at(ranks());
-    std::vector<TimedFlow> caches;
-    Seconds there_and_back = 0;
+    std::vector<Seconds> prefilled_at(ranks());         // with the prompt's way there
+    std::vector<std::pair<TimedFlow, Seconds>> caches;  // each with what follows its arrival
+    Seconds end = 0;
     for (const Request& request : serving_.requests) {
-      Time& prefilled = free_at[request.prefill];
-      prefilled = std::max(prefilled, request.arrival) + serving_.prefill_time;
+      free_at[request.prefill] =
+          std::max(free_at[request.prefill], request.arrival) + serving_.prefill_time;
       const LinkModel there = link(request.client, request.prefill);
       note_link(estimate, there);
-      there_and_back = std::max(
-          there_and_back, there.time(serving_.prompt.real()) +
-                              link(request.decode, request.client).time(serving_.response.real()));
+      Seconds& ready = prefilled_at[request.prefill];
+      ready = std::max(ready, in_seconds(request.arrival) + there.time(serving_.prompt.real())) +
+              in_seconds(serving_.prefill_time);
+      const Seconds answer = in_seconds(serving_.decode_time) +
+                             link(request.decode, request.client).time(serving_.response.real());
+      end = std::max(end, ready + answer);
       for (RankId shard = 0; shard < serving_.shards && decode_replicas_ > 0; ++shard) {
-        const TimedFlow& cache = caches.emplace_back(TimedFlow{hosts()[request.prefill + shard],
-                                                               hosts()[request.decode + shard],
-                                                               serving_.cache, prefilled});
+        const TimedFlow cache{hosts()[request.prefill + shard], hosts()[request.decode + shard],
+                              serving_.cache, to_time(ready)};
+        caches.emplace_back(cache, answer);
         cuts.add(cache.source, cache.destination, cache.size,
                  request.arrival + serving_.prefill_time);
         estimate.size += cache.size;
       }
     }
-    std::ranges::stable_sort(caches, {}, &TimedFlow::start);
+    std::ranges::stable_sort(caches, {}, [](const auto& cache) { return cache.first.start; });
     const Time prefilled = std::ranges::max(free_at);
-    const Seconds moved = flow_list_time(platform(), given_costs(), caches).last_acknowledged;
-    estimate.alpha_beta = to_time(std::max(in_seconds(prefilled), moved) + there_and_back +
-                                  in_seconds(serving_.decode_time));
+    FlowTimer timer(platform(), given_costs());
+    for (const auto& [cache, answer] : caches) {
+      const FlowTimer::Times times = timer.add(cache);
+      end = std::max({end, times.arrival + answer, times.acknowledged});
+    }
+    estimate.alpha_beta = to_time(end);
     estimate.lower_bound = std::max(prefilled, cuts.time()) + serving_.decode_time;
     estimate.least_round =
         serving_.requests.back().arrival + serving_.prefill_time + serving_.decode_time;
