@@ -11,11 +11,14 @@ fabricsim_folder(topologies sim/parameters)
 fabricsim_folder(models topologies sim/containers)
 fabricsim_folder(models/analytic models)
 
+fabricsim_folder(models/operations models sim/engine)
+
 fabricsim_folder(models/workloads models/analytic)
 fabricsim_folder(models/workloads/collectives models/workloads)
-fabricsim_folder(models/workloads/scripts models/workloads)
-fabricsim_folder(models/workloads/transformers models/workloads/scripts)
-fabricsim_folder(models/workloads/traces models/workloads)
+fabricsim_folder(models/workloads/tuners models/workloads)
+fabricsim_folder(models/workloads/schedule models/workloads models/operations)
+fabricsim_folder(models/workloads/transformers models/workloads/schedule)
+fabricsim_folder(models/workloads/traces models/workloads/schedule)
 fabricsim_folder(models/workloads/jobs models/workloads/transformers models/workloads/traces)
 
 fabricsim_folder(models/network models sim/engine)

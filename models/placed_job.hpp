@@ -1,7 +1,7 @@
 #pragma once
 
-#include <functional>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "models/rank_program.hpp"
@@ -9,18 +9,7 @@
 
 namespace fabricsim {
 
-// All that one flow will carry.
-struct FlowDemand {
-  RankId source;
-  RankId destination;
-  std::uint32_t channel = 0;
-  Bytes size;
-};
-
-// One for each source, destination and channel, in that order, with their sizes summed.
-std::vector<FlowDemand> merged(std::vector<FlowDemand> flows);
-
-// A job as the simulation sees it.
+// A job as an engine sees it, with all its rounds.
 class PlacedJob {
  public:
   virtual ~PlacedJob() = default;
@@ -34,7 +23,13 @@ class PlacedJob {
   virtual std::unique_ptr<RankProgram> program(RankId rank) const = 0;
 
   // Each flow once, without simulating: for reachability, path planning and progress.
-  virtual void for_each_flow(const std::function<void(const FlowDemand&)>& visit) const = 0;
+  virtual void for_each_flow(const FlowVisitor& visit) const = 0;
+
+  // All that its programs join.
+  virtual std::span<const GroupOperation> operations() const { return {}; }
+
+  // About how many rows its ranks add to the timeline between them.
+  virtual double timeline_rows() const { return 0; }
 };
 
 }  // namespace fabricsim

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,8 +36,9 @@ struct FlowRecord {
   std::uint32_t channel = 0;
   bool uses_nic = false;  // false if it stays within a server
   std::int64_t messages = 0;
-  Bytes size;       // payload sent by the rank
-  Bytes delivered;  // payload accepted by the receiver, each byte once
+  Bytes size;       // sent by the rank
+  Bytes flags;      // the part of that which is not payload, but NCCL's flags
+  Bytes delivered;  // accepted by the receiver, each byte once
   Time start;
   Time end = kNever;         // the last ACK; kNever while any message is unacknowledged
   Time alone;                // end - start, had `size` been one message on an idle fabric
@@ -47,6 +49,12 @@ struct FlowRecord {
   std::int64_t cnps = 0;  // that reached the sender
   Time throttled;         // that a NIC stood idle because congestion control held this flow back
   Rate lowest_rate;       // that congestion control allowed
+
+  Bytes payload() const { return size - flags; }
+
+  Bytes payload_delivered() const {
+    return flags == 0_B ? delivered : delivered - flags.scaled(delivered / size);
+  }
 };
 
 // A link on the way of one of a flow's connections.
@@ -61,14 +69,17 @@ struct OperationRecord {
   std::uint32_t job;
   RankId rank;
   std::string_view name;
-  std::uint32_t operation;
+  std::uint64_t operation;  // the same on the ranks that share it
   Bytes size;
   Time begin;
   Time end;
 };
 
 struct JobRecord {
-  Time end = kNever;  // when its last rank finished
+  Time end = kNever;                         // when its last rank finished
+  std::vector<Time> exposed;                 // communication on its critical path, by part
+  std::vector<std::vector<Time>> latencies;  // that its ranks measured, by kind
+  bool timeline_is_whole = true;
 };
 
 struct PfcEvent {
@@ -127,6 +138,29 @@ struct PortThresholds {
   Bytes headroom;
 };
 
+// Operations of one kind that met one kind of contention, in a run of the flow engine.
+struct Episode {
+  std::uint32_t job;
+  std::string what;            // "all_reduce of 256 MiB on 128 ranks"
+  std::optional<PortId> port;  // that a typical one waited for; none for a scale-up port
+  std::int64_t connections;    // that shared it
+  Time start;                  // of that typical one, when links are shared fairly
+  std::int64_t occurrences;
+  Time alone;    // these three are sums over all of them
+  Time shared;   // with fair shares of their links
+  Time priced;   // with what packets showed
+  bool sampled;  // by a packet run of its own; otherwise it borrows from its nearest like
+};
+
+// How the flow engine came by its times.
+struct Pricing {
+  std::vector<Episode> episodes;  // the costliest first
+  double sampled_share = 1;       // of the time spent in contention
+  int runs = 0;                   // of the packet engine
+  std::int64_t packet_hops = 0;
+  std::vector<Time> fair_ends;  // of each job, with fair shares alone
+};
+
 struct Outcome {
   Status status = Status::kCompleted;
   std::vector<std::string> problems;   // why it did not complete: who waits for what
@@ -134,8 +168,8 @@ struct Outcome {
   Time end;                            // of the last job, or where the run stopped
   int threads = 1;
   std::vector<JobRecord> jobs;
-  std::vector<OperationRecord> operations;
-  std::vector<FlowRecord> flows;    // by source server, then in order of opening
+  std::vector<OperationRecord> operations;  // the timeline, by job and rank
+  std::vector<FlowRecord> flows;            // by source server, then in order of opening
   std::vector<Crossing> crossings;  // in order of travel; none if packets choose their own paths
   std::vector<PortRecord> ports;    // by PortId
   std::vector<PortThresholds> thresholds;  // by PortId
@@ -145,6 +179,7 @@ struct Outcome {
   std::vector<MessageEvent> message_events;  // on request
   std::vector<PacketEvent> packet_events;    // on request
   Series series;
+  std::optional<Pricing> pricing;  // if the flow engine ran, which leaves the packet counters unset
 };
 
 }  // namespace fabricsim

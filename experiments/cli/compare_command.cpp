@@ -155,14 +155,14 @@ class CompareCommand final : public Command {
     if (!against_.empty()) {
       measurements = read_measurements(against_, job.call().operation, job.hosts().size());
     }
-    const std::vector<std::string> names = algorithms(job.call());
+    const std::vector<std::string> names = algorithms(job);
     std::vector<ComparisonRow> rows;
     for (const Bytes size : sizes(job.call(), measurements)) {
       for (const std::string& name : names) {
-        const CollectiveJob variant = job.with(size, name);
+        const Collective variant = job.collective_with(size, name);
         rows.push_back({.requested = name,
-                        .estimate = variant.collective().estimate(),
-                        .host_costs = variant.host_costs(),
+                        .estimate = variant.estimate,
+                        .host_costs = variant.host_costs,
                         .measured = measured_time(measurements, size)});
       }
     }
@@ -194,9 +194,10 @@ class CompareCommand final : public Command {
     return measured;
   }
 
-  std::vector<std::string> algorithms(const CollectiveCall& call) const {
+  std::vector<std::string> algorithms(const CollectiveJob& job) const {
+    const CollectiveCall& call = job.call();
     if (algorithms_.empty()) return {call.algorithm};
-    std::vector<std::string> able = algorithms_for(call.operation);
+    std::vector<std::string> able = algorithms_for(call.operation, job.models().algorithms);
     if (algorithms_ == "all") return able;
     able.insert(able.end(), {"auto", "best"});
     std::vector<std::string> names;

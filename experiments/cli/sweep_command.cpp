@@ -80,7 +80,7 @@ class SweepCommand final : public Command {
   Exit work(Messenger& messenger, const Catalog& catalog) const {
     const Interruption interruption;
     std::optional<PointRunner> runner;
-    serve(messenger, [&](const Task& task) -> Answer {
+    serve(messenger, [&](const PointTask& task) -> Answer {
       try {
         if (!runner) runner.emplace(read_experiment_file(path_, arguments_.assignments), catalog);
       } catch (const InputError& error) {
@@ -125,8 +125,8 @@ class SweepCommand final : public Command {
   static std::string trace_name(const std::string& key) { return "points/" + key + ".h5"; }
 
   // Fills in what the journal holds, and returns the rest.
-  std::vector<Task> resume(const Journal& journal, SweepResults& results) const {
-    std::vector<Task> tasks;
+  std::vector<PointTask> resume(const Journal& journal, SweepResults& results) const {
+    std::vector<PointTask> tasks;
     for (std::size_t point = 0; point < results.plan.size(); ++point) {
       const std::string& key = results.survey.keys[point];
       const std::string trace = traces_ ? folder_ + "/" + trace_name(key) : "";
@@ -147,7 +147,7 @@ class SweepCommand final : public Command {
   void run_missing(const PointRunner& runner, Journal& journal,
                    std::optional<Dispatcher>& dispatcher, const Interruption& interruption,
                    SweepResults& results) const {
-    const std::vector<Task> tasks = resume(journal, results);
+    const std::vector<PointTask> tasks = resume(journal, results);
     ProgressBar bar;
     std::mutex mutex;
     std::size_t finished = 0;
@@ -157,8 +157,8 @@ class SweepCommand final : public Command {
                fmt::format("{} of {} points", finished, tasks.size()));
       return !interruption.requested();
     };
-    const auto run = [&](const Task& task) { return runner.run(task, keep_going); };
-    const auto take = [&](const Task& task, Answer answer) {
+    const auto run = [&](const PointTask& task) { return runner.run(task, keep_going); };
+    const auto take = [&](const PointTask& task, Answer answer) {
       const std::scoped_lock lock(mutex);
       if (answer.kind == Answer::Kind::kSimulated) journal.record(task.key, answer.text);
       results.answers[task.point] = std::move(answer);

@@ -4,7 +4,7 @@
 #include <array>
 #include <atomic>
 
-#include "models/cluster/simulation.hpp"
+#include "models/cluster/packet_engine.hpp"
 #include "sim/parallel.hpp"
 
 namespace fabricsim {
@@ -18,7 +18,8 @@ void simulate_row(const CollectiveJob& job, const ClusterSettings& settings,
   const CollectiveJob point = job.with(row.estimate.size, row.requested);
   const std::array<const PlacedJob*, 1> jobs{&point};
   const Platform& platform = job.platform();
-  const Outcome outcome = simulate(*platform.fabric, *platform.routes, settings, jobs, options);
+  const Outcome outcome =
+      PacketEngine(*platform.fabric, *platform.routes, settings).run(jobs, options);
   row.status = outcome.status;
   if (outcome.status == Status::kCompleted) row.simulated = outcome.jobs[0].end - job.start();
 }

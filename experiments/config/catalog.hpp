@@ -7,7 +7,9 @@
 namespace fabricsim {
 
 // The models that an experiment can name. A program adds its own by appending to these lists.
-struct Catalog : ClusterModels {
+struct Catalog : ClusterModels, WorkloadModels {
+  Catalog() : WorkloadModels(built_in_workload_models()) {}
+
   Registry<Topology> topologies = built_in_topologies();
   Registry<Job> jobs = built_in_jobs();
 };

@@ -54,8 +54,8 @@ void Models::declare(Settings& settings, const Catalog& catalog) {
   top_level.add("slowdown", slowdown, "Also run each job alone, and report its slowdown");
   for (std::string table = "job.0"; top_level.table(table).is_present();
        table = fmt::format("job.{}", jobs.size())) {
-    const auto declare = [](Job& job, const Parameters& its, auto& kind) {
-      job.declare(its, kind);
+    const auto declare = [&](Job& job, const Parameters& its, auto& kind) {
+      job.declare(its, kind, catalog);
     };
     jobs.push_back(top_level.table(table)
                        .choose_model("kind", catalog.jobs, "", "What the job does", declare)

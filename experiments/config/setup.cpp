@@ -12,10 +12,8 @@ Setup::Setup(Settings settings, const Catalog& catalog) : config_(std::move(sett
   });
   routes_ = config_.located([&] { return config_.fabric.build_routes(fabric_); });
   config_.prepare_jobs(fabric_, *routes_);
-  for (const auto& job : config_.jobs) {
-    add_notes(job->notes(), repeated_.size());
-    repeated_.emplace_back(*job);
-  }
+  for (std::uint32_t job = 0; job < config_.jobs.size(); ++job)
+    add_notes(config_.jobs[job]->notes(), job);
 }
 
 void Setup::add_notes(const std::vector<std::string>& notes, std::optional<std::uint32_t> job) {
@@ -25,7 +23,7 @@ void Setup::add_notes(const std::vector<std::string>& notes, std::optional<std::
 std::vector<const PlacedJob*> Setup::placed_jobs() const {
   std::vector<const PlacedJob*> jobs;
   jobs.reserve(config_.jobs.size());
-  for (const RepeatedJob& job : repeated_) jobs.push_back(&job);
+  for (const auto& job : config_.jobs) jobs.push_back(job.get());
   return jobs;
 }
 

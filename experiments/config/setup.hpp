@@ -6,7 +6,6 @@
 
 #include "experiments/config/config.hpp"
 #include "models/finding.hpp"
-#include "models/workloads/repeated_job.hpp"
 
 namespace fabricsim {
 
@@ -25,7 +24,6 @@ class Setup {
 
   const Routes& routes() const { return *routes_; }
 
-  // Each with all its rounds.
   std::vector<const PlacedJob*> placed_jobs() const;
 
   // What was repaired or ignored in the files that it names.
@@ -40,7 +38,6 @@ class Setup {
   Config config_;
   Fabric fabric_;
   std::unique_ptr<Routes> routes_;
-  std::vector<RepeatedJob> repeated_;
   std::vector<Finding> notes_;
 };
 

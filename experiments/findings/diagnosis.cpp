@@ -76,6 +76,11 @@ std::vector<Finding> job_findings(const Setup& setup, const Result& result, std:
                                     std::floor(100 * efficiency)),
                         Severity::kWarning, job});
   }
+  if (!result.outcome.jobs[job].timeline_is_whole) {
+    findings.push_back(
+        {"timeline", "The timeline holds only part of this job. Raise trace.timeline to keep more.",
+         Severity::kNote, job});
+  }
   for (const JobFigure& figure : result.jobs[job].figures) {
     if (!figure.alarm.empty())
       findings.push_back({figure.name, figure.alarm, Severity::kWarning, job});

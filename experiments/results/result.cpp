@@ -69,13 +69,12 @@ Result::Result(const Setup& setup, Outcome simulated, std::span<const Time> ends
       cost_usd(bill_for(setup.fabric(), setup.config().fabric.prices).usd()) {
   for (const auto& job : setup.config().jobs) {
     const std::size_t index = jobs.size();
-    const RepeatedJob rounds(*job);
     jobs.push_back({.name = job->name(),
-                    .description = rounds.description(),
+                    .description = job->title(),
                     .ranks = job->hosts().size(),
                     .start = job->start(),
                     .time = time_until(outcome.jobs[index].end, *job),
-                    .estimate = rounds.estimate(),
+                    .estimate = job->estimate(),
                     .figures = job_figures(setup.config(), index, outcome,
                                            ends_alone.empty() ? kNever : ends_alone[index])});
     span = std::max(span, outcome.end - job->start());

@@ -12,6 +12,7 @@
 #include "experiments/results/figures.hpp"
 #include "experiments/results/hdf5_writer.hpp"
 #include "experiments/results/summary_json.hpp"
+#include "sim/containers/flat_map.hpp"
 
 namespace fabricsim {
 namespace {
@@ -71,30 +72,38 @@ void write_operations(Hdf5Writer& file, const Setup& setup,
                       const std::vector<OperationRecord>& shares) {
   struct Collective : OperationRecord {
     std::uint32_t ranks = 0;
-    std::uint32_t row = 0;
+    std::uint32_t number = 0;
   };
 
   const auto key = [](const OperationRecord& share) {
-    return std::tuple(share.job, share.operation, share.name);
+    return hash_with(scramble(share.job), share.operation);
   };
-  std::map<decltype(key({})), Collective> merged;
+  FlatMap<std::uint32_t> places;  // in `collectives`, from 1
+  std::vector<Collective> collectives;
   for (const OperationRecord& share : shares) {
-    Collective& whole = merged.try_emplace(key(share), Collective{share}).first->second;
+    std::uint32_t& place = places[key(share)];
+    if (place == 0) {
+      collectives.push_back({share});
+      place = collectives.size();
+    }
+    Collective& whole = collectives[place - 1];
     whole.begin = std::min(whole.begin, share.begin);
     whole.end = std::max(whole.end, share.end);
     ++whole.ranks;
   }
-  std::vector<Collective> collectives;
-  for (auto& [name, whole] : merged) {
-    whole.row = static_cast<std::uint32_t>(collectives.size());
-    collectives.push_back(whole);
+  std::ranges::stable_sort(
+      collectives, {}, [](const Collective& whole) { return std::pair(whole.job, whole.begin); });
+  for (std::uint32_t row = 0; row < collectives.size(); ++row) {
+    places[key(collectives[row])] = row;
+    if (row > 0 && collectives[row - 1].job == collectives[row].job)
+      collectives[row].number = collectives[row - 1].number + 1;
   }
 
   Table table;
   Columns(table, collectives)
       .add("job", "1", "Row of /jobs", &Collective::job)
       .add("name", "text", "The operation", &Collective::name)
-      .add("number", "1", "Its place within the job", &Collective::operation)
+      .add("number", "1", "Its place within the job", &Collective::number)
       .add("size_bytes", "B", "Size, as nccl-tests counts it", &Collective::size)
       .add("ranks", "1", "Ranks that finished it", &Collective::ranks)
       .add("start_us", "us", "When the first of them began", &Collective::begin)
@@ -102,7 +111,7 @@ void write_operations(Hdf5Writer& file, const Setup& setup,
   file.table("/collectives", std::exchange(table, {}));
   Columns(table, shares)
       .add("collective", "1", "Row of /collectives",
-           [&](const OperationRecord& share) { return merged.at(key(share)).row; })
+           [&](const OperationRecord& share) { return places[key(share)]; })
       .add("rank", "1", "Rank within the job", &OperationRecord::rank)
       .add("host", "1", "The rank's host; row of /nodes",
            [&](const OperationRecord& share) {
@@ -125,8 +134,9 @@ Table flows_table(const std::vector<FlowRecord>& flows, bool with_counters) {
       .add("channel", "1", "Tells apart flows between the same ranks", &FlowRecord::channel)
       .add_flag("uses_nic", "False if it stays within a server", &FlowRecord::uses_nic)
       .add("messages", "1", "Messages sent", &FlowRecord::messages)
-      .add("size_bytes", "B", "Payload sent", &FlowRecord::size)
-      .add("delivered_bytes", "B", "Payload accepted, each byte once", &FlowRecord::delivered)
+      .add("size_bytes", "B", "Payload sent", &FlowRecord::payload)
+      .add("delivered_bytes", "B", "Payload accepted, each byte once",
+           &FlowRecord::payload_delivered)
       .add("start_us", "us", "When its first message was sent", &FlowRecord::start)
       .add("fct_us", "us", "From its start to its last ACK; NaN if unfinished", completion_time)
       .add("ideal_fct_us", "us", "The same as one message on an idle fabric", &FlowRecord::alone)

@@ -5,19 +5,6 @@
 namespace fabricsim {
 namespace {
 
-class IdleRank final : public RankProgram {
- public:
-  void start(Host& host) override { host.finish(); }
-
-  void received(const Message& /*message*/) override {}
-
-  void acknowledged(const Message& /*message*/) override {}
-
-  void woken(std::uint64_t /*token*/) override {}
-
-  std::string waiting_for() const override { return "its start"; }
-};
-
 // Keeps a job's index and its claim on planned paths, so that the others' paths stay as they were.
 class IdleJob final : public PlacedJob {
  public:

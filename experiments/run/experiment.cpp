@@ -12,8 +12,7 @@ Experiment::Experiment(Settings settings, const Catalog& catalog)
       traffic_(config().located([&] { return survey_traffic(*this); })),
       findings_(config().located([&] { return check_setup(*this, traffic_); })) {
   for (const auto& job : config().jobs) {
-    config().located(
-        [&] { return RepeatedJob(*job).estimate(); });  // refuses what the clock cannot hold
+    config().located([&] { return job->estimate(); });  // refuses what the clock cannot hold
   }
 }
 
@@ -23,7 +22,7 @@ Result Experiment::run(const RunOptions& options) const {
   bool interrupted = false;
   const auto run_any = [&](const Fabric& on, const ClusterSettings& settings,
                            std::span<const PlacedJob* const> some) {
-    Outcome outcome = simulate(on, routes(), settings, some, options);
+    Outcome outcome = PacketEngine(on, routes(), settings).run(some, options);
     interrupted |= outcome.status == Status::kInterrupted;
     return outcome;
   };

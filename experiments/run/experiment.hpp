@@ -10,7 +10,7 @@
 #include "experiments/config/setup.hpp"
 #include "experiments/findings/traffic_survey.hpp"
 #include "experiments/results/result.hpp"
-#include "models/cluster/simulation.hpp"
+#include "models/cluster/packet_engine.hpp"
 
 namespace fabricsim {
 

@@ -9,11 +9,11 @@ namespace fabricsim {
 namespace {
 
 // A task travels as "POINT KEY TRACE", an answer as its kind and text, and "go home" as nothing.
-std::string encode(const Task& task) {
+std::string encode(const PointTask& task) {
   return fmt::format("{} {} {}", task.point, task.key, task.trace);
 }
 
-Task decode_task(const std::string& text) {
+PointTask decode_task(const std::string& text) {
   const std::size_t key = text.find(' ') + 1;
   const std::size_t trace = text.find(' ', key) + 1;
   return {std::stoul(text), text.substr(key, trace - key - 1), text.substr(trace)};
@@ -26,7 +26,8 @@ Dispatcher::~Dispatcher() {
   for (int rank = 1; rank < messenger_->ranks(); ++rank) messenger_->send(rank, "");
 }
 
-void Dispatcher::run_all(std::span<const Task> tasks, const RunTask& run, const TakeAnswer& take) {
+void Dispatcher::run_all(std::span<const PointTask> tasks, const RunTask& run,
+                         const TakeAnswer& take) {
   std::atomic<std::size_t> next = 0;
   std::vector<std::size_t> task_of_rank(messenger_->ranks());
   const auto hand_out = [&](int rank) {
@@ -43,7 +44,7 @@ void Dispatcher::run_all(std::span<const Task> tasks, const RunTask& run, const 
   while (busy_ranks_ > 0) {
     const auto [rank, text] = messenger_->receive();
     --busy_ranks_;
-    const Task& task = tasks[task_of_rank[rank]];
+    const PointTask& task = tasks[task_of_rank[rank]];
     hand_out(rank);
     take(task, {static_cast<Answer::Kind>(text[0]), text.substr(1)});
   }

@@ -9,8 +9,8 @@
 
 namespace fabricsim {
 
-using RunTask = std::function<Answer(const Task&)>;
-using TakeAnswer = std::function<void(const Task&, Answer)>;
+using RunTask = std::function<Answer(const PointTask&)>;
+using TakeAnswer = std::function<void(const PointTask&, Answer)>;
 
 class Dispatcher {
  public:
@@ -22,7 +22,7 @@ class Dispatcher {
   Dispatcher& operator=(const Dispatcher&) = delete;
 
   // `take` is called from two threads.
-  void run_all(std::span<const Task> tasks, const RunTask& run, const TakeAnswer& take);
+  void run_all(std::span<const PointTask> tasks, const RunTask& run, const TakeAnswer& take);
 
  private:
   Messenger* messenger_;

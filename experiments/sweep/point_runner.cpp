@@ -60,7 +60,7 @@ Survey PointRunner::check_all(int workers, const std::function<void(double)>& pr
   return survey;
 }
 
-Answer PointRunner::run(const Task& task, const std::function<bool()>& keep_going) const {
+Answer PointRunner::run(const PointTask& task, const std::function<bool()>& keep_going) const {
   if (!keep_going()) return {};
   try {
     const Experiment experiment(plan_.settings(task.point), *catalog_);

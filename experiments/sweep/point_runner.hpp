@@ -12,7 +12,7 @@
 
 namespace fabricsim {
 
-struct Task {
+struct PointTask {
   std::size_t point;
   std::string key;    // changes with the point's config, its input files and the program
   std::string trace;  // where to write its HDF5 file, if anywhere
@@ -48,7 +48,7 @@ class PointRunner {
   Survey check_all(int workers, const std::function<void(double done)>& progress) const;
 
   // Whatever goes wrong is in the answer.
-  Answer run(const Task& task, const std::function<bool()>& keep_going) const;
+  Answer run(const PointTask& task, const std::function<bool()>& keep_going) const;
 
  private:
   std::string key_of(std::uint64_t digest) const;

@@ -55,8 +55,8 @@ JobTraffic survey_job(const Job& job) {
   JobTraffic traffic{.name = job.name(),
                      .description = job.description(),
                      .hosts = job.hosts(),
-                     .alpha_beta = estimate.alpha_beta,
-                     .lower_bound = estimate.lower_bound,
+                     .alpha_beta = estimate.alpha_beta / job.repeat(),
+                     .lower_bound = estimate.lower_bound / job.repeat(),
                      .matrix = matrix_of(parts)};
   for (const TrafficPart& part : parts) traffic.parts.push_back(total_part(job, part));
 
@@ -124,7 +124,7 @@ TrafficReport::TrafficReport(const Setup& setup, const Catalog& catalog, std::op
     trial.prepare_jobs(setup.fabric(), setup.routes());
     std::vector<Time> times;
     times.reserve(rates.size());
-    for (const auto& job : trial.jobs) times.push_back(job->estimate().alpha_beta);
+    for (const auto& job : trial.jobs) times.push_back(job->estimate().alpha_beta / job->repeat());
     return times;
   });
 }

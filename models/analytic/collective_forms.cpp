@@ -84,6 +84,12 @@ Seconds chain_time(const Costs& costs, const Pipeline& pipeline, double chunks) 
   return stages.fill() + (chunks - 1) * stages.bottleneck();
 }
 
+Seconds chain_period(const Costs& costs, const Pipeline& pipeline, double chunks) {
+  const Stages stages(costs, pipeline);
+  if (stages.up.hops + stages.out.hops == 0) return 0;
+  return std::max(chunks * stages.work, chunks * stages.bottleneck() - costs.launch);
+}
+
 Seconds tree_sweep_time(const Costs& costs, const Pipeline& pipeline, double chunks,
                         std::uint32_t servers) {
   if (servers == 1) return chain_time(costs, pipeline, chunks);

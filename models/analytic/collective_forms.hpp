@@ -35,6 +35,9 @@ Seconds ring_time(const Costs& costs, const Pipeline& pipeline, double slices);
 // The path's first rank sends `chunks` chunks.
 Seconds chain_time(const Costs& costs, const Pipeline& pipeline, double chunks);
 
+// Between the ends of such chains that follow one another, each after a launch.
+Seconds chain_period(const Costs& costs, const Pipeline& pipeline, double chunks);
+
 // One sweep, up or down, of a double binary tree over `servers`. The path is its deepest branch.
 Seconds tree_sweep_time(const Costs& costs, const Pipeline& pipeline, double chunks,
                         std::uint32_t servers);

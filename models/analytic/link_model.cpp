@@ -12,7 +12,6 @@
 namespace fabricsim {
 namespace {
 
-constexpr Seconds kLongestJob = 4e6;
 constexpr Bytes kRelayedSlice = 256_KiB;
 
 Bytes whole(double size) { return Bytes(static_cast<std::int64_t>(std::ceil(size))); }

@@ -10,6 +10,8 @@ namespace fabricsim {
 
 using Seconds = double;
 
+inline constexpr Seconds kLongestJob = 4e6;
+
 // Each throws an InputError if the clock cannot hold that long.
 void check_fits_clock(Seconds seconds);
 Time to_time(Seconds seconds);

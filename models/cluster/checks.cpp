@@ -113,7 +113,7 @@ void check_timeout(const Network& network, const TransportSettings& transport,
   const SwitchSettings& switches = network.switches;
   const bool overflows = !switches.lossless() && switches.buffer != kUnlimited;
   if (transport.timeout || transport.selective) return;
-  if (!overflows && !faults.loses_packets(network, jobs)) return;
+  if (!overflows && !loses_packets(faults, network, jobs)) return;
   findings.push_back(
       {"long_timeout",
        fmt::format("Packets can be lost, and go-back-N waits {} for a lost last packet or NAK, "
@@ -143,7 +143,7 @@ std::vector<Finding> check_cluster(const Fabric& fabric, const Routes& routes,
   check_recording(fabric, settings.recording);
   const Network network = settings.network(fabric, routes, jobs);
   const FaultPlan faults = settings.fault_plan(network);
-  plan_entropy(network, settings.transport, jobs, true);
+  const FlowPaths checked(network, settings.transport.connections_per_peer, jobs, true);
 
   std::vector<Finding> findings;
   check_buffers(network, settings.transport.needs.marks(), findings);

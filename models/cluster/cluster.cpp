@@ -26,28 +26,6 @@ NicContext nic_context(Cluster& cluster) {
   return context;
 }
 
-std::vector<PlannedConnection> list_connections(const Network& network,
-                                                const TransportSettings& transport,
-                                                std::span<const PlacedJob* const> jobs) {
-  std::vector<PlannedConnection> connections;
-  for (std::uint32_t job = 0; job < jobs.size(); ++job) {
-    const std::vector<HostId>& hosts = jobs[job]->hosts();
-    jobs[job]->for_each_flow([&](const FlowDemand& flow) {
-      const HostId destination = hosts[flow.destination];
-      const Way way = Way::between(network.fabric, network.routes, hosts[flow.source], destination);
-      if (!way.uses_nic) return;
-      const std::vector<Endpoints> ports = network.routes.endpoints(way.relay, destination);
-      const std::uint32_t stripes = ports.size() * transport.connections_per_peer;
-      for (std::uint32_t stripe = 0; stripe < stripes; ++stripe) {
-        connections.push_back({{job, flow.source, flow.destination, flow.channel, stripe},
-                               ports[stripe % ports.size()],
-                               flow.size / stripes});
-      }
-    });
-  }
-  return connections;
-}
-
 }  // namespace
 
 RecoveryTimers recovery_timers(const Network& network, const TransportSettings& transport,
@@ -58,23 +36,20 @@ RecoveryTimers recovery_timers(const Network& network, const TransportSettings& 
   return transport.timers(network.reorders(), drops);
 }
 
-EntropyPlan plan_entropy(const Network& network, const TransportSettings& transport,
-                         std::span<const PlacedJob* const> jobs, bool all_jobs) {
-  return network.balancer.plan(network.fabric, network.routes, all_jobs,
-                               [&] { return list_connections(network, transport, jobs); });
-}
-
 Cluster::Cluster(const Fabric& fabric, const Routes& routes, const ClusterSettings& settings,
                  std::span<const PlacedJob* const> jobs, bool strict)
     : settings(settings),
       network(settings.network(fabric, routes, jobs)),
       faults(settings.fault_plan(network)),
+      paths(network, settings.transport.connections_per_peer, jobs),
+      logs(logs_for(jobs, settings.recording.timeline)),
       trailers(trailers_for(*this)),
       context{.network = network,
               .stack = settings.host,
               .nic = nic_context(*this),
               .logs_messages = settings.recording.messages,
-              .planned_entropy = plan_entropy(network, settings.transport, jobs, false),
+              .paths = paths,
+              .faults = faults,
               .job_classes = class_numbers(jobs)} {
   switches.reserve(fabric.switches());
   for (NodeId node = fabric.hosts; node < fabric.nodes.size(); ++node) {
@@ -86,14 +61,12 @@ Cluster::Cluster(const Fabric& fabric, const Routes& routes, const ClusterSettin
   }
   for (const auto& [host, spell] : faults.slow_receivers)
     servers[fabric.server_of(host)].add_fault(host, spell);
-  for (const auto& [host, spell] : faults.stragglers)
-    servers[fabric.server_of(host)].add_fault(host, spell);
   for (std::uint32_t job = 0; job < jobs.size(); ++job) {
     const std::vector<HostId>& hosts = jobs[job]->hosts();
     std::vector<RankSeat*>& seats = context.seats.emplace_back();
     for (RankId rank = 0; rank < hosts.size(); ++rank) {
       Server& server = servers[fabric.server_of(hosts[rank])];
-      seats.push_back(&server.seat(job, rank, hosts[rank], jobs[job]->program(rank)));
+      seats.push_back(&server.seat(logs[job], *jobs[job], rank));
     }
   }
 }
@@ -101,7 +74,8 @@ Cluster::Cluster(const Fabric& fabric, const Routes& routes, const ClusterSettin
 Transmitter& Cluster::transmitter(PortId port) {
   const Fabric& fabric = network.fabric;
   const NodeId node = fabric.ports[port].node;
-  if (fabric.is_host(node)) return servers[fabric.server_of(node)].nic(port).transmitter();
+  if (fabric.is_host(node))
+    return servers[fabric.server_of(node)].messaging().nic(port).transmitter();
   return switch_at(node).transmitter(fabric.index_of(port));
 }
 

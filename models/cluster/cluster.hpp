@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "models/cluster/cluster_settings.hpp"
+#include "models/network/flow_paths.hpp"
 #include "models/network/switch.hpp"
 #include "models/placed_job.hpp"
 #include "models/server/server.hpp"
@@ -19,7 +20,7 @@ struct Cluster {
 
   Switch& switch_at(NodeId node) { return switches[node - network.fabric.hosts]; }
 
-  const Flow& flow(FlowId id) const { return servers[id.server].flows()[id.index]; }
+  const Flow& flow(FlowId id) const { return servers[id.server].messaging().flows()[id.index]; }
 
   Transmitter& transmitter(PortId port);
 
@@ -31,6 +32,8 @@ struct Cluster {
   const ClusterSettings& settings;
   const Network network;
   const FaultPlan faults;
+  FlowPaths paths;
+  std::deque<JobLog> logs;
   ConnectionTable connections{"connections"};
   std::unique_ptr<Trailers> trailers;  // if the congestion control needs them
   ServerContext context;
@@ -41,9 +44,5 @@ struct Cluster {
 
 RecoveryTimers recovery_timers(const Network& network, const TransportSettings& transport,
                                const FaultPlan& faults);
-
-// The entropy that load balancing plans for these jobs, if it plans any.
-EntropyPlan plan_entropy(const Network& network, const TransportSettings& transport,
-                         std::span<const PlacedJob* const> jobs, bool all_jobs);
 
 }  // namespace fabricsim

@@ -21,6 +21,8 @@ void RecordingSettings::declare(const Parameters& table) {
             {0, 1 << 20});
   table.add("events", events, "Most PFC events, and most drops, to list; each switch gets a share",
             {0, 1 << 30});
+  table.add("timeline", timeline,
+            "Most rows of the timeline. A larger job keeps evenly spaced ranks", {0, 1 << 30});
   table.add("fault_costs", fault_costs,
             "Measure what each fault cost, by running again without it");
   table.add("messages", messages, "List every message");

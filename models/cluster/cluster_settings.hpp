@@ -24,6 +24,7 @@ struct RecordingSettings {
   int ports = 1024;
   int flows = 256;
   int events = 250'000;
+  int timeline = 1'000'000;
   bool fault_costs = true;
   bool messages = false;
   std::vector<std::int64_t> packets;

@@ -35,24 +35,15 @@ bool has_ways_round(const FaultPlan& faults, const Network& network,
 
 }  // namespace
 
-std::vector<PortId> FaultPlan::avoided(Time from, Time until) const {
-  std::vector<PortId> ports;
-  for (const Detour& detour : detours) {
-    if (detour.start <= from && until <= detour.end) ports.push_back(detour.port);
-  }
-  std::ranges::sort(ports);
-  return ports;
-}
-
-bool FaultPlan::loses_packets(const Network& network,
-                              std::span<const PlacedJob* const> jobs) const {
+bool loses_packets(const FaultPlan& faults, const Network& network,
+                   std::span<const PlacedJob* const> jobs) {
   const auto is_kept_off = [&](const auto& loss) {
-    return std::ranges::any_of(detours, [&](const Detour& detour) {
+    return std::ranges::any_of(faults.detours, [&](const FaultPlan::Detour& detour) {
       return detour.port == loss.first && detour.start == Time() && detour.end >= loss.second.end;
     });
   };
-  if (losses.empty()) return false;
-  return !std::ranges::all_of(losses, is_kept_off) || !has_ways_round(*this, network, jobs);
+  if (faults.losses.empty()) return false;
+  return !std::ranges::all_of(faults.losses, is_kept_off) || !has_ways_round(faults, network, jobs);
 }
 
 void Fault::declare(const Parameters& table) {

@@ -5,44 +5,16 @@
 #include <string>
 #include <vector>
 
-#include "models/network/lossy_links.hpp"
+#include "models/fault_plan.hpp"
+#include "models/network/network.hpp"
 #include "models/placed_job.hpp"
-#include "models/server/host_faults.hpp"
 #include "sim/parameters/registry.hpp"
 
 namespace fabricsim {
 
-// All that the faults of a run do, each from its start until its end. Ports are senders.
-struct FaultPlan {
-  struct SlowLink {
-    PortId port;
-    Time start;
-    Time end;
-    Rate rate;
-  };
-
-  // While routing keeps off this port's link.
-  struct Detour {
-    PortId port;
-    Time start;
-    Time end;
-  };
-
-  std::vector<std::pair<PortId, LossSpell>> losses;
-  std::vector<SlowLink> slow_links;
-  std::vector<Detour> detours;
-  std::vector<std::pair<HostId, SlowSpell>> slow_receivers;
-  std::vector<std::pair<HostId, StraggleSpell>> stragglers;
-
-  // The ports that routing keeps off at `from`, and still does just before `until`; sorted.
-  std::vector<PortId> avoided(Time from, Time until) const;
-
-  // Those that it keeps off from the start, and for good.
-  std::vector<PortId> out_of_use() const { return avoided(Time(), kNever); }
-
-  // A link that routing keeps off for as long as it is down loses none, if there is a way round.
-  bool loses_packets(const Network& network, std::span<const PlacedJob* const> jobs) const;
-};
+// A link that routing keeps off for as long as it is down loses none, if there is a way round.
+bool loses_packets(const FaultPlan& faults, const Network& network,
+                   std::span<const PlacedJob* const> jobs);
 
 class Fault {
  public:

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <utility>
 
 namespace fabricsim {
 
@@ -27,20 +26,13 @@ void LinkChanges::apply(Time now) {
     cluster_.transmitter(link.port).byte_time = ByteTime(rate);
   }
 
-  reroute(faults.avoided(now, now + 1_ps));
-
   // An open connection does not move, so it shuns no port that will come back.
-  const std::vector<PortId> lost = faults.avoided(now, kNever);
-  if (lost.size() > std::exchange(lost_ports_, lost.size()))
-    cluster_.context.live_ports.emplace(cluster_.network.fabric, cluster_.network.routes, lost);
+  reroute(faults.avoided(now, kNever), faults.avoided(now, now + 1_ps));
 }
 
-void LinkChanges::reroute(const std::vector<PortId>& avoided) {
-  if (avoided == avoided_) return;
-  avoided_ = avoided;
-  const Network& network = cluster_.network;
-  routes_ = avoided.empty() ? nullptr : network.routes.avoiding(network.fabric, avoided);
-  for (Switch& node : cluster_.switches) node.reroute(routes_ ? *routes_ : network.routes);
+void LinkChanges::reroute(const std::vector<PortId>& lost, const std::vector<PortId>& avoided) {
+  cluster_.paths.keep_off(lost, avoided);
+  for (Switch& node : cluster_.switches) node.reroute(cluster_.paths.routes());
 }
 
 }  // namespace fabricsim

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <vector>
 
 #include "models/cluster/cluster.hpp"
@@ -20,17 +19,14 @@ class LinkChanges {
   }
 
   // Flows are reported along their paths without the faults that begin or end during the run.
-  void restore_routes() { reroute(cluster_.faults.out_of_use()); }
+  void restore_routes() { cluster_.paths.keep_off({}, cluster_.faults.out_of_use()); }
 
  private:
   void apply(Time now);
-  void reroute(const std::vector<PortId>& avoided);
+  void reroute(const std::vector<PortId>& lost, const std::vector<PortId>& avoided);
 
   Cluster& cluster_;
   std::vector<Time> times_;  // still to come, latest first, from kNever
-  std::vector<PortId> avoided_;
-  std::unique_ptr<Routes> routes_;  // null while nothing is avoided
-  std::size_t lost_ports_ = 0;      // for good
 };
 
 }  // namespace fabricsim

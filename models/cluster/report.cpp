@@ -5,16 +5,8 @@
 namespace fabricsim {
 namespace {
 
-// Finds the links that a packet crosses by asking the switches themselves.
-void retrace(Cluster& cluster, PortId first, Packet packet, std::vector<PortId>& path) {
-  const Fabric& fabric = cluster.network.fabric;
-  path.assign(1, first);
-  for (Port link = fabric.ports[first]; !fabric.is_host(link.peer);
-       link = fabric.ports[path.back()]) {
-    packet.ingress = link.peer_port - fabric.first_port[link.peer];
-    path.push_back(fabric.first_port[link.peer] + cluster.switch_at(link.peer).route(packet));
-    packet.lane = packet.next_lane;
-  }
+Stripe stripe_of(const Connection& connection) {
+  return {connection.receiving.key, connection.sending.endpoints, connection.sending.entropy};
 }
 
 class FlowReporter {
@@ -23,13 +15,14 @@ class FlowReporter {
       : cluster_(cluster), network_(cluster.network), outcome_(outcome) {}
 
   void add(const Flow& flow) {
-    FlowRecord record{.job = flow.sender->job,
+    FlowRecord record{.job = flow.sender->job(),
                       .source = flow.sender->host,
                       .destination = flow.receiver->host,
                       .channel = flow.channel,
                       .uses_nic = flow.way.uses_nic,
                       .messages = flow.messages,
                       .size = flow.size,
+                      .flags = flow.flags,
                       .delivered = flow.delivered_locally,
                       .start = flow.start,
                       .end = flow.is_idle() ? flow.end : kNever,
@@ -58,14 +51,8 @@ class FlowReporter {
                              : std::min(record.lowest_rate, end.lowest_rate);
   }
 
-  // Where paths vary, an ACK's hashed one stands for them all.
   void add_path(const Connection& connection) {
-    const Connection::SendingEnd& end = connection.sending;
-    retrace(cluster_, end.endpoints.source,
-            Packet{.destination = end.destination,
-                   .entropy = end.entropy,
-                   .kind = network_.reorders() ? PacketKind::kAck : PacketKind::kData},
-            path_);
+    cluster_.paths.follow(stripe_of(connection), false, path_);
     if (network_.reorders()) return;
     const auto row = static_cast<std::uint32_t>(outcome_.flows.size());
     for (const PortId port : path_) {
@@ -96,11 +83,7 @@ class FlowReporter {
                                  network_.crossing_time(path_, 1, wire.largest_frame());
       starved = std::max(Time(), feed->of(wire.mtu) - slowest_frame) * (wire.packets(size) - 1);
     }
-    retrace(cluster_, connection.sending.endpoints.destination,
-            Packet{.destination = connection.receiving.reply_to,
-                   .entropy = connection.sending.entropy,
-                   .kind = PacketKind::kAck},
-            path_);
+    cluster_.paths.follow(stripe_of(connection), true, path_);
     return there + starved + network_.crossing_time(path_, 0, wire.ack);
   }
 
@@ -110,7 +93,7 @@ class FlowReporter {
   std::vector<PortId> path_;
 };
 
-void report_ports(const Cluster& cluster, Time now, Outcome& outcome) {
+void report_ports(Cluster& cluster, Time now, Outcome& outcome) {
   const Fabric& fabric = cluster.network.fabric;
   outcome.ports.resize(fabric.ports.size());
   outcome.thresholds.resize(fabric.ports.size());
@@ -126,16 +109,13 @@ void report_ports(const Cluster& cluster, Time now, Outcome& outcome) {
 }  // namespace
 
 std::vector<std::uint32_t> report_measurements(Cluster& cluster, Time now, Outcome& outcome) {
-  for (const std::vector<RankSeat*>& seats : cluster.context.seats) {
-    Time& end = outcome.jobs.emplace_back(JobRecord{Time()}).end;
-    for (const RankSeat* seat : seats) end = std::max(end, seat->finished);
-  }
+  for (const JobLog& log : cluster.logs) log.report(outcome);
 
   std::vector<std::uint32_t> first_rows;
   std::uint32_t rows = 0;
   for (const Server& server : cluster.servers) {
     first_rows.push_back(rows);
-    rows += server.flows().size();
+    rows += server.messaging().flows().size();
   }
   outcome.flows.reserve(rows);
   // Room that is never written costs nothing, but growing would hold the list twice.
@@ -143,13 +123,11 @@ std::vector<std::uint32_t> report_measurements(Cluster& cluster, Time now, Outco
   if (!cluster.network.reorders()) outcome.crossings.reserve(rows * kUsualLinks);
   FlowReporter reporter(cluster, outcome);
   for (const Server& server : cluster.servers) {
-    for (MessageEvent message : server.messages()) {
+    for (MessageEvent message : server.messaging().messages()) {
       message.flow += outcome.flows.size();
       outcome.message_events.push_back(message);
     }
-    for (const Flow& flow : server.flows()) reporter.add(flow);
-    outcome.operations.insert(outcome.operations.end(), server.operations().begin(),
-                              server.operations().end());
+    for (const Flow& flow : server.messaging().flows()) reporter.add(flow);
   }
   std::ranges::stable_sort(outcome.message_events, {}, &MessageEvent::sent);
 

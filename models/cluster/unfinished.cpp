@@ -34,10 +34,10 @@ std::vector<std::string> waiting_ranks(const Cluster& cluster) {
   std::size_t waiting = 0;
   for (const std::vector<RankSeat*>& seats : cluster.context.seats) {
     for (const RankSeat* seat : seats) {
-      if (seat->finished != kNever || ++waiting > kMostNamed) continue;
-      lines.push_back(fmt::format("Rank {} of job {}, on {}, waits for {}.", seat->rank, seat->job,
-                                  cluster.network.fabric.node_name(seat->host),
-                                  seat->program->waiting_for()));
+      if (seat->log().has_finished(seat->rank()) || ++waiting > kMostNamed) continue;
+      lines.push_back(fmt::format("Rank {} of job {}, on {}, waits for {}.", seat->rank(),
+                                  seat->job(), cluster.network.fabric.node_name(seat->host),
+                                  seat->waiting_for()));
     }
   }
   if (waiting > kMostNamed)

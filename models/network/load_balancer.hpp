@@ -9,6 +9,7 @@
 #include <span>
 
 #include "models/network/packet.hpp"
+#include "models/paths.hpp"
 #include "sim/parameters/registry.hpp"
 #include "sim/random.hpp"
 
@@ -72,25 +73,6 @@ class EntropySource {
   virtual void acknowledged(std::uint16_t /*entropy*/, bool /*marked*/) {}
 
   virtual void timed_out(Time /*now*/) {}
-};
-
-// A connection, by names that are the same in every run.
-struct ConnectionKey {
-  std::uint32_t job;
-  std::uint32_t source_rank;
-  std::uint32_t destination_rank;
-  std::uint32_t channel;
-  std::uint32_t stripe;  // among the connections of its flow
-
-  std::uint64_t hash() const {
-    std::uint64_t bits = 0;
-    for (const std::uint32_t part : {job, source_rank, destination_rank, channel, stripe}) {
-      bits = hash_with(bits, part);
-    }
-    return bits;
-  }
-
-  auto operator<=>(const ConnectionKey&) const = default;
 };
 
 struct PlannedConnection {

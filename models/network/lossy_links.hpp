@@ -2,18 +2,12 @@
 
 #include <vector>
 
+#include "models/fault_plan.hpp"
 #include "models/network/network.hpp"
 #include "models/network/trailers.hpp"
 #include "models/records.hpp"
 
 namespace fabricsim {
-
-// A time in which a link loses each frame with some probability; with 1, it is down.
-struct LossSpell {
-  Time start;
-  Time end = kNever;
-  double probability = 1;
-};
 
 // Stands in front of a partition and takes away the frames that its links lose, so that sound
 // links cost nothing.

@@ -41,9 +41,6 @@ class Switch final : public Partition<Packet>, PortLoads {
 
   Transmitter& transmitter(PortIndex port) { return egresses_[port].transmitter; }
 
-  // For retracing a connection's path once the run is over.
-  PortIndex route(Packet& packet) { return forwarder_.egress(packet, *this); }
-
   std::span<Queue> queues_of(PortIndex port) { return {&queues_[port * lanes_], lanes_}; }
 
   void report(Time end, Outcome& outcome) const;

@@ -1,28 +1,11 @@
 #pragma once
 
 #include "models/network/packet.hpp"
-#include "models/rank_program.hpp"
+#include "models/paths.hpp"
 
 namespace fabricsim {
 
 class RankSeat;
-
-// How messages get from one host to another.
-struct Way {
-  bool uses_scale_up = false;
-  bool uses_nic = false;
-  HostId relay = 0;  // the host whose NIC it uses
-
-  static Way between(const Fabric& fabric, const Routes& routes, HostId source,
-                     HostId destination) {
-    if (source == destination) return {};
-    if (fabric.share_scale_up(source, destination)) {
-      return {.uses_scale_up = true};
-    }
-    const HostId relay = routes.relay(source, destination);
-    return {.uses_scale_up = relay != source, .uses_nic = true, .relay = relay};
-  }
-};
 
 // The sending side of the messages of one (job, sender, receiver, channel).
 struct Flow {
@@ -36,6 +19,7 @@ struct Flow {
   std::int64_t messages = 0;
   std::int64_t messages_acknowledged = 0;
   Bytes size;
+  Bytes flags;  // the part of it that is not payload
   Bytes delivered_locally;
   Time start;
   Time end;

@@ -2,39 +2,70 @@
 
 #include <memory>
 #include <optional>
-#include <utility>
 
-#include "models/rank_program.hpp"
-#include "sim/containers/flat_map.hpp"
-#include "topologies/fabric.hpp"
+#include "models/job_log.hpp"
+#include "models/server/messaging.hpp"
+#include "models/server/step_runner.hpp"
 
 namespace fabricsim {
-
-class Server;
 
 // A rank's program, seated on a host of a server.
 class RankSeat final : public Host {
  public:
-  RankSeat(Server& server, std::uint32_t job, RankId rank, HostId host,
-           std::unique_ptr<RankProgram> program)
-      : job(job), rank(rank), host(host), program(std::move(program)), server_(&server) {}
+  RankSeat(ServerClock& clock, Messaging& messaging, JobLog& log, const PlacedJob& job, RankId rank)
+      : Host(log, rank),
+        host(job.hosts()[rank]),
+        program(job.program(rank)),
+        clock_(clock),
+        messaging_(messaging),
+        steps_(job.operations().empty() ? nullptr : std::make_unique<StepRunner>(*this)) {}
 
-  Time now() const override;
-  void send(const Message& message, Bytes size) override;
-  void wake_at(Time time, std::uint64_t token) override;
-  void record(std::string_view name, std::uint32_t operation, Bytes size, Time begin) override;
+  std::uint32_t job() const { return log().job(); }
 
-  void finish() override { finished = now(); }
+  Time now() const override { return clock_.now; }
 
-  const std::uint32_t job;
-  const RankId rank;
+  void send(const Message& message, Bytes size) override { send_with_flags(message, size, 0_B); }
+
+  void send_with_flags(const Message& message, Bytes size, Bytes flags) {
+    std::optional<std::uint32_t>& flow =
+        flows_[std::uint64_t{message.peer} << 32 | message.channel];
+    if (!flow) flow = messaging_.open_flow(*this, message.peer, message.channel);
+    messaging_.send(*flow, message.tag, size, flags);
+  }
+
+  void join(const Participation& part, std::uint64_t token) override { steps_->join(part, token); }
+
+  void wake_at(Time time, std::uint64_t token) override {
+    clock_.events.push(std::max(time, clock_.now), ServerClock::Wake{this, token});
+  }
+
+  // Each goes to the program, or to the steps of an operation that it has joined.
+  void received(const Message& message) {
+    is_of_steps(message.tag) ? steps_->received(message) : program->received(message);
+  }
+
+  void acknowledged(const Message& message) {
+    is_of_steps(message.tag) ? steps_->acknowledged(message) : program->acknowledged(message);
+  }
+
+  void woken(std::uint64_t token) {
+    is_of_steps(token) ? steps_->woken(token) : program->woken(token);
+  }
+
+  std::string waiting_for() const {
+    return (steps_ ? steps_->waiting_for() : std::nullopt).value_or(program->waiting_for());
+  }
+
   const HostId host;
   const std::unique_ptr<RankProgram> program;
-  Time finished = kNever;
 
  private:
-  Server* server_;
+  bool is_of_steps(std::uint64_t number) const { return steps_ && number >= kOwnNumbers; }
+
+  ServerClock& clock_;
+  Messaging& messaging_;
   FlatMap<std::optional<std::uint32_t>> flows_;  // by peer and channel
+  std::unique_ptr<StepRunner> steps_;            // if the job has operations
 };
 
 }  // namespace fabricsim

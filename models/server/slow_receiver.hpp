@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "models/server/host_faults.hpp"
+#include "models/fault_plan.hpp"
 #include "models/transport/nic.hpp"
 
 namespace fabricsim {

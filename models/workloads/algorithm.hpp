@@ -2,15 +2,15 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "models/analytic/collective_forms.hpp"
+#include "models/exchange.hpp"
 #include "models/workloads/group.hpp"
-#include "models/workloads/nccl_protocol.hpp"
-#include "models/workloads/step_program.hpp"
+#include "models/workloads/nccl.hpp"
 #include "sim/parameters/registry.hpp"
 
 namespace fabricsim {
@@ -32,16 +32,36 @@ struct CollectiveCall {
   Bytes size;  // as nccl-tests counts it
   Member root = 0;
   std::vector<Slice> shares;  // of each member in an all-to-all; by default they are even
+  bool homeward = false;      // each member returns its share to all, in place of being sent it
   std::string algorithm = "auto";
   std::string protocol = "auto";
   std::optional<Bytes> chunk;  // kUnlimited for one message a step
   std::optional<int> channels;
 };
 
-// An object is the plan for one call with one protocol.
+// How a call is carried out. A Tuner chooses it, and it is all that an algorithm needs beside the
+// group and the call.
+struct CollectivePlan {
+  std::string_view algorithm;
+  const NcclProtocol* protocol = kNcclProtocols.data();
+  std::uint32_t channels = 1;
+  Bytes chunk = kUnlimited;  // the most payload that a channel sends at once
+  std::int64_t most_unacknowledged = Framing().most_unacknowledged;
+
+  bool operator==(const CollectivePlan&) const = default;
+
+  std::uint64_t hash() const;
+};
+
 class Algorithm {
  public:
-  using SendVisitor = std::function<void(Member to, Bytes sent)>;
+  // How its data may be cut up, which is what a tuner has to choose.
+  enum class Chunking : std::uint8_t {
+    kNone,        // each send is one message
+    kPeerToPeer,  // each send is cut into chunks
+    kLoops,       // channels take the data round a chunk at a time
+    kPipeline     // channels pass chunks along one behind another
+  };
 
   virtual ~Algorithm() = default;
 
@@ -49,23 +69,30 @@ class Algorithm {
 
   virtual bool run_by_nccl() const { return false; }
 
-  virtual bool has_channels() const { return false; }
+  // Call this first, and then `follow` as often as needed. Both arguments outlive it.
+  void bind(const Group& group, const CollectiveCall& call);
 
-  // `group` and `call` outlive the plan.
-  void plan(const Group& group, const CollectiveCall& call, const NcclProtocol& protocol);
+  virtual Chunking chunking() const { return Chunking::kNone; }
 
-  const NcclProtocol& protocol() const { return *protocol_; }
+  bool has_channels() const { return chunking() >= Chunking::kLoops; }
+
+  virtual std::uint32_t least_channels_per_rail() const { return 1; }
+
+  void follow(const CollectivePlan& plan);
+
+  const CollectivePlan& plan() const { return plan_; }
 
   const Framing& framing() const { return framing_; }
 
-  std::uint32_t channels() const { return channels_; }
+  std::uint32_t channels() const { return plan_.channels; }
 
   Time launch_latency() const;
 
   virtual Steps steps(Member me, std::uint32_t channel) const = 0;
 
-  // The bytes that `me` sends to each peer in a channel, with the protocol's flags.
-  virtual void for_each_peer(Member me, std::uint32_t channel, const SendVisitor& visit) const;
+  // What `me` sends to each peer in a channel. This follows from the steps; override it only if
+  // they are too many to list.
+  virtual void for_each_peer(Member me, std::uint32_t channel, const FlowVisitor& visit) const;
 
   // The part of the buffer that a member ends with in a reduce-scatter, starts with in an
   // all-gather, or is sent in an all-to-all.
@@ -77,12 +104,18 @@ class Algorithm {
   // Without the launch. Infinite if it needs a path that the fabric lacks.
   virtual Seconds alpha_beta(const Costs& costs) const = 0;
 
+  // The time between the ends of calls made back to back, where a member can leave one early.
+  virtual Seconds period(const Costs& costs) const { return alpha_beta(costs); }
+
   // A typical one of the hops between servers that it uses.
   virtual LinkModel scale_out_link() const { return group().farthest_link(); }
 
  protected:
-  // Chooses channels and framing. By default each send is one message.
-  virtual void tune() {}
+  // Works out whatever follows from the group and the call alone.
+  virtual void lay_out() {}
+
+  // The share of the usual rate at which its channels copy.
+  virtual double copy_efficiency() const { return 1; }
 
   const Group& group() const { return *group_; }
 
@@ -103,39 +136,21 @@ class Algorithm {
     return Step::compute(synchronisation_ + (1_ps).scaled(data.size.real() * copy_ps_per_byte_));
   }
 
-  bool pipelined() const { return call_->chunk != kUnlimited; }
-
-  // Takes enough channels, and at least `least_per_rail`, to fill every port, but gives each at
-  // least `least_bytes`. They copy at `efficiency` of the usual rate.
-  void use_channels(std::uint32_t least_per_rail, Bytes least_bytes, double efficiency = 1);
-
   // The ports' sharing among the channels, and a path of so many hops.
   Pipeline pipeline(double scale_up_hops, double scale_out_hops, double chunk) const;
-
-  // Halves the chunk from the protocol's slot for as long as the formula says that costs next to
-  // nothing.
-  void use_best_chunk();
-
-  // Lets each flow have a round trip's worth of chunks unacknowledged, and at least `least`.
-  void use_window(std::int64_t least);
 
   // The formula for every member sending `size` bytes to every other at once.
   Seconds all_pairs_time(const Costs& costs, double size) const;
 
   Bytes largest_share() const;
 
-  // As NCCL sends from peer to peer.
-  void use_peer_to_peer_chunks();
-
-  Framing framing_;
-
  private:
-  Seconds copy_cost(double efficiency) const;  // of a byte, in one channel
+  Seconds copy_cost() const;  // of a byte, in one channel
 
   const Group* group_ = nullptr;
   const CollectiveCall* call_ = nullptr;
-  const NcclProtocol* protocol_ = nullptr;
-  std::uint32_t channels_ = 1;
+  CollectivePlan plan_;
+  Framing framing_;
   Time synchronisation_;
   double copy_ps_per_byte_ = 0;
 };

@@ -1,8 +1,10 @@
 #include "models/workloads/collective.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace fabricsim {
 namespace {
@@ -18,7 +20,7 @@ Operation as_algorithms_see_it(Operation operation) {
 
 }  // namespace
 
-std::vector<std::pair<std::string, Operation>> operations() {
+std::vector<std::pair<std::string, Operation>> operation_choices() {
   std::vector<std::pair<std::string, Operation>> all;
   all.reserve(kOperationNames.size());
   for (const std::string_view name : kOperationNames) {
@@ -31,15 +33,12 @@ std::string_view name_of(Operation operation) {
   return kOperationNames[static_cast<std::size_t>(operation)];
 }
 
-std::vector<std::string> algorithm_choices() {
-  return names_of(built_in_algorithms(), {"auto", "best"});
-}
-
 std::vector<std::string> protocol_choices() { return names_of(kNcclProtocols, {"auto"}); }
 
-std::vector<std::string> algorithms_for(Operation operation) {
+std::vector<std::string> algorithms_for(Operation operation,
+                                        const Registry<Algorithm>& algorithms) {
   std::vector<std::string> names;
-  for (const auto& model : built_in_algorithms()) {
+  for (const auto& model : algorithms) {
     if (model.create()->supports(as_algorithms_see_it(operation))) names.emplace_back(model.name);
   }
   return names;
@@ -82,78 +81,79 @@ std::vector<Slice> shares_in_proportion(Bytes size, const std::vector<double>& w
   return shares;
 }
 
-Collective::Collective(std::shared_ptr<const Group> group, CollectiveCall call, const Costs& given)
-    : group_(std::move(group)), operation_(call.operation), call_(std::move(call)) {
-  call_.operation = as_algorithms_see_it(operation_);
-  choose(given);
-  const Costs costs = algorithm_->costs(given);
-  estimate_.size = call_.size;
-  estimate_.bus_factor = bus_factor(operation_, group_->size());
-  estimate_.protocol = algorithm_->protocol().name;
-  if (group_->server_count() > 1) {
-    estimate_.scale_out = costs.on(algorithm_->scale_out_link()).figures();
-  }
-  if (group_->largest_server() > 1) {
-    estimate_.scale_up = costs.on(group_->scale_up_link()).figures();
-  }
+Collective::Collective(std::shared_ptr<const Group> group, CollectiveCall call, const Site& site)
+    : group_(std::move(group)), call_(std::move(call)) {
+  const Operation operation = std::exchange(call_.operation, as_algorithms_see_it(call_.operation));
+  const CollectivePlan plan = site.tuner->choose(*group_, call_, site.algorithms);
+  algorithm_ =
+      std::ranges::find(site.algorithms, plan.algorithm, &Registration<Algorithm>::name)->create();
+  algorithm_->bind(*group_, call_);
+  algorithm_->follow(plan);
+
+  name = name_of(operation);
+  framing = algorithm_->framing();
+  launch = algorithm_->launch_latency();
+  synchronises = call_.operation <= Operation::kAllToAll;
+  const Costs given = algorithm_->costs(site.given);
+  form = form_with(algorithm_->costs());
+  formula = form_with(given);
+  host_costs = {true, call_.chunk != kUnlimited && may_have_channels(site.algorithms)};
+  estimate = {.alpha_beta = formula.whole,
+              .size = call_.size,
+              .bus_factor = bus_factor(operation, group_->size()),
+              .algorithm = std::string(plan.algorithm),
+              .protocol = std::string(plan.protocol->name)};
+  if (group_->server_count() > 1) note_link(estimate, given.on(algorithm_->scale_out_link()));
+  if (group_->largest_server() > 1) note_link(estimate, given.on(group_->scale_up_link()));
 }
 
-void Collective::choose(const Costs& given) {
-  Seconds fastest = 0;
-  for (const auto& model : built_in_algorithms()) {
-    for (const NcclProtocol& protocol : kNcclProtocols) {
-      if (call_.protocol != "auto" && call_.protocol != protocol.name) continue;
-      std::unique_ptr<Algorithm> candidate = model.create();
-      const bool allowed = call_.algorithm == model.name || call_.algorithm == "best" ||
-                           (call_.algorithm == "auto" && candidate->run_by_nccl());
-      if (!allowed || !candidate->supports(call_.operation)) continue;
-      host_costs_.channel_rate |= candidate->has_channels() && call_.chunk != kUnlimited;
-      candidate->plan(*group_, call_, protocol);
-      const Costs costs = candidate->costs(given);
-      const Seconds time = costs.launch + candidate->alpha_beta(costs);
-      if (algorithm_ && time >= fastest) continue;
-      fastest = time;
-      algorithm_ = std::move(candidate);
-      estimate_.algorithm = model.name;
-    }
-  }
-  if (std::isinf(fastest)) refuse_missing_path();
-  estimate_.alpha_beta = to_time(fastest);
+Exchange::Form Collective::form_with(const Costs& costs) const {
+  const Seconds whole = algorithm_->alpha_beta(costs);
+  if (std::isinf(whole)) refuse_missing_path();
+  return {to_time(costs.launch + whole),
+          to_time(costs.launch + std::min(whole, algorithm_->period(costs)))};
+}
+
+bool Collective::may_have_channels(const Registry<Algorithm>& algorithms) const {
+  return algorithm_->has_channels() ||
+         std::ranges::any_of(candidates_for(*group_, call_, algorithms),
+                             [](const Candidate& one) { return one.algorithm->has_channels(); });
 }
 
 void Collective::refuse_missing_path() const {
   for (Member me = 0; me < group_->size(); ++me) {
-    for (std::uint32_t channel = 0; channel < algorithm_->channels(); ++channel) {
-      algorithm_->for_each_peer(me, channel, [&](Member to, Bytes) {
-        require_path(group_->platform(), group_->host(me), group_->host(to));
-      });
-    }
+    for_each_flow(me, [&](const FlowDemand& flow) {
+      require_path(group_->platform(), group_->host(me), group_->host(flow.destination));
+    });
   }
   throw InputError("some ranks of a collective have no path to each other; place it elsewhere");
 }
 
-Activity Collective::activity(Member me, std::uint32_t id) const {
-  Activity activity{.name = name_of(operation_),
-                    .id = id,
-                    .size = call_.size,
-                    .ranks = group_->ranks(),
-                    .framing = algorithm_->framing(),
-                    .delay = algorithm_->launch_latency()};
-  activity.channels.reserve(algorithm_->channels());
+std::vector<Steps> Collective::steps(Member me) const {
+  std::vector<Steps> channels;
+  channels.reserve(algorithm_->channels());
   for (std::uint32_t channel = 0; channel < algorithm_->channels(); ++channel) {
-    activity.channels.push_back(algorithm_->steps(me, channel));
+    channels.push_back(algorithm_->steps(me, channel));
   }
-  return activity;
+  return channels;
 }
 
-void Collective::for_each_flow(const std::function<void(const FlowDemand&)>& visit) const {
-  const std::span<const RankId> ranks = group_->ranks();
-  for (Member me = 0; me < group_->size(); ++me) {
-    for (std::uint32_t channel = 0; channel < algorithm_->channels(); ++channel) {
-      algorithm_->for_each_peer(me, channel, [&](Member to, Bytes sent) {
-        visit({ranks[me], ranks[to], channel, sent});
-      });
-    }
+void Collective::for_each_flow(Member sender, const FlowVisitor& visit) const {
+  if (sender < flows_.size()) {
+    for (const FlowDemand& flow : flows_[sender]) visit(flow);
+    return;
+  }
+  for (std::uint32_t channel = 0; channel < algorithm_->channels(); ++channel) {
+    algorithm_->for_each_peer(sender, channel, visit);
+  }
+}
+
+void Collective::keep_flows() {
+  constexpr std::uint32_t kMostMembers = 256;  // an all-to-all's flows go with their square
+  while (flows_.size() < group_->size() && group_->size() <= kMostMembers) {
+    std::vector<FlowDemand> own;
+    for_each_flow(flows_.size(), [&](const FlowDemand& flow) { own.push_back(flow); });
+    flows_.push_back(std::move(own));
   }
 }
 

@@ -1,32 +1,27 @@
-// One collective on one group, with its algorithm chosen. Any program can run it, any number of
-// times and beside others:
-//
-//   run(collective.activity(member, next_id++), [this] { ... });   // in a StepProgram
+// One call of a collective on one group, with its plan chosen.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "models/placed_job.hpp"
-#include "models/workloads/algorithm.hpp"
-#include "models/workloads/job.hpp"
+#include "models/workloads/planned_exchange.hpp"
+#include "models/workloads/tuner.hpp"
+#include "sim/random.hpp"
 
 namespace fabricsim {
 
 // As experiments name them.
-std::vector<std::pair<std::string, Operation>> operations();
+std::vector<std::pair<std::string, Operation>> operation_choices();
 std::string_view name_of(Operation operation);
 
 // What a CollectiveCall may name.
-std::vector<std::string> algorithm_choices();
 std::vector<std::string> protocol_choices();
 
-// The names of the algorithms that can do it.
-std::vector<std::string> algorithms_for(Operation operation);
+// The names of those that can do it.
+std::vector<std::string> algorithms_for(Operation operation, const Registry<Algorithm>& algorithms);
 
 // Bus bandwidth over algorithm bandwidth, as nccl-tests defines it.
 double bus_factor(Operation operation, std::uint32_t ranks);
@@ -36,12 +31,10 @@ std::vector<double> zipf_weights(std::uint32_t ranks, double skew, RandomStream&
 
 std::vector<Slice> shares_in_proportion(Bytes size, const std::vector<double>& weights);
 
-class Collective {
+class Collective final : public PlannedExchange {
  public:
-  // Takes the fastest, by the α-β model, of the algorithms and protocols that `call` allows; its
-  // algorithm is "auto", "best" or one of algorithms_for(call.operation). `given` holds the user's
-  // α and β. Throws an InputError if two members that must talk have no path.
-  Collective(std::shared_ptr<const Group> group, CollectiveCall call, const Costs& given = {});
+  // Throws an InputError if two members that must talk have no path.
+  Collective(std::shared_ptr<const Group> group, CollectiveCall call, const Site& site);
 
   // The algorithm refers to the call.
   Collective(const Collective&) = delete;
@@ -49,33 +42,21 @@ class Collective {
 
   const Algorithm& algorithm() const { return *algorithm_; }
 
-  // Of any algorithm that it could have chosen.
-  HostCosts host_costs() const { return host_costs_; }
+  std::vector<Steps> steps(Member me) const override;
+  void for_each_flow(Member sender, const FlowVisitor& visit) const override;
 
-  // Every member must use the same `id`.
-  Activity activity(Member me, std::uint32_t id) const;
-
-  // Between the job's ranks.
-  void for_each_flow(const std::function<void(const FlowDemand&)>& visit) const;
-
-  // The data in so many bytes of a flow.
-  Bytes without_flags(Bytes sent) const {
-    return sent * algorithm_->framing().payload / algorithm_->framing().line;
-  }
-
-  // All but the lower bound, which takes time in proportion to the flows.
-  const Estimate& estimate() const { return estimate_; }
+  // Lists a small group's flows once, for all the groups that share it.
+  void keep_flows();
 
  private:
-  void choose(const Costs& given);
+  Form form_with(const Costs& costs) const;
+  bool may_have_channels(const Registry<Algorithm>& algorithms) const;
   [[noreturn]] void refuse_missing_path() const;
 
   std::shared_ptr<const Group> group_;
-  Operation operation_;
   CollectiveCall call_;
   std::unique_ptr<Algorithm> algorithm_;
-  Estimate estimate_;
-  HostCosts host_costs_{.launch = true};
+  std::vector<std::vector<FlowDemand>> flows_;  // by sender
 };
 
 }  // namespace fabricsim

@@ -1,7 +1,10 @@
 #include "models/workloads/group.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <unordered_map>
+
+#include "sim/random.hpp"
 
 namespace fabricsim {
 namespace {
@@ -85,6 +88,20 @@ LinkModel Group::mean_link(
   slowest.latency = latency;
   slowest.forwarding = forwarding;
   return slowest;
+}
+
+std::uint64_t Group::shape() const {
+  std::uint64_t bits = 0;
+  for (Member member = 0; member < size(); ++member) {
+    bits = hash_with(hash_with(bits, server_of_[member]), index_in_server_[member]);
+  }
+  for (const LinkModel* link : {&scale_up_link_, &ring_link_, &farthest_link_}) {
+    for (const double figure : {link->latency, link->forwarding, link->relaying,
+                                link->per_wire_byte, link->per_payload_byte, link->ports}) {
+      bits = hash_with(bits, std::bit_cast<std::uint64_t>(figure));
+    }
+  }
+  return bits;
 }
 
 void Group::survey_links() {

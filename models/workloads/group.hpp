@@ -9,7 +9,7 @@
 
 #include "models/analytic/link_model.hpp"
 #include "models/rank_program.hpp"
-#include "models/workloads/steps.hpp"
+#include "models/steps.hpp"
 
 namespace fabricsim {
 
@@ -62,6 +62,9 @@ class Group {
   const LinkModel& ring_link() const { return ring_link_; }
 
   const LinkModel& farthest_link() const { return farthest_link_; }
+
+  // The same for groups whose members lie alike in their servers, with like links between those.
+  std::uint64_t shape() const;
 
  private:
   void sort_into_servers();

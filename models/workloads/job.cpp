@@ -15,7 +15,17 @@ JobFigure JobFigure::of_time(std::string_view name, std::string description, Tim
           time == kNever ? NAN : in_microseconds(time)};
 }
 
-void Job::declare(const Parameters& parameters, std::string_view kind) {
+void keep_longer(std::optional<AlphaBeta>& kept, const std::optional<AlphaBeta>& other) {
+  if (other && (!kept || other->alpha > kept->alpha)) kept = other;
+}
+
+void note_link(Estimate& estimate, const LinkModel& link) {
+  keep_longer(link.within_server ? estimate.scale_up : estimate.scale_out, link.figures());
+}
+
+void Job::declare(const Parameters& parameters, std::string_view kind,
+                  const WorkloadModels& models) {
+  models_ = models;
   key_prefix_ = parameters.key("");
   std::optional<std::string> name;
   parameters.add("name", name, "What results call the job; by default, its kind");
@@ -27,6 +37,7 @@ void Job::declare(const Parameters& parameters, std::string_view kind) {
   parameters.add("class", traffic_class_,
                  "Its traffic class, which is queued and paused apart from the others", {0, 7});
   declare_own(parameters);
+  declare_shared(parameters);
   declare_costs(parameters);
 }
 
@@ -70,6 +81,12 @@ void Job::prepare(const Platform& platform, std::int64_t seed, std::uint32_t ind
   HostPool own(*platform.fabric);
   place(pool != nullptr ? *pool : own, RandomStream(seed, "placement").of(index));
   plan(RandomStream(seed, "job").of(index));
+  if (repeat_ > 1 && !can_repeat())
+    throw SettingError(key("repeat"), "this kind of job cannot be repeated");
+}
+
+std::string Job::title() const {
+  return description() + (repeat_ > 1 ? fmt::format(", {} times", repeat_) : "");
 }
 
 void Job::reserve_listed_hosts(HostPool& pool) const {
@@ -101,7 +118,7 @@ void Job::place(HostPool& pool, RandomStream random) {
 
 std::vector<TrafficPart> Job::traffic() const {
   TrafficPart all{"all"};
-  for_each_flow([&](const FlowDemand& flow) { all.flows.push_back(flow); });
+  for_each_flow([&](const FlowDemand& flow) { all.add(flow, repeat_); });
   return {all};
 }
 

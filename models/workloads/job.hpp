@@ -15,9 +15,19 @@
 
 namespace fabricsim {
 
+class Algorithm;
+class TraceFormat;
+class Tuner;
 struct Outcome;
 
-// What formulas say of one round of a job alone on its fabric. Times run from the job's start.
+// The models that jobs can name.
+struct WorkloadModels {
+  Registry<Algorithm> algorithms;
+  Registry<Tuner> tuners;
+  Registry<TraceFormat> trace_formats;
+};
+
+// What formulas say of all the rounds of a job alone on its fabric. Times run from the job's start.
 struct Estimate {
   Time alpha_beta;
   Time lower_bound;       // that no run can beat
@@ -27,8 +37,11 @@ struct Estimate {
   std::string protocol;
   std::optional<AlphaBeta> scale_out;  // each is there if the job uses such links
   std::optional<AlphaBeta> scale_up;
-  Time least_round;  // that some rank spends on every round, however early the others are
 };
+
+// Of two links of a kind, an estimate names the one with the longer α.
+void keep_longer(std::optional<AlphaBeta>& kept, const std::optional<AlphaBeta>& other);
+void note_link(Estimate& estimate, const LinkModel& link);
 
 // A number that one kind of job reports of itself, in the summary, the result file and sweeps.
 struct JobFigure {
@@ -46,6 +59,10 @@ struct JobFigure {
 struct TrafficPart {
   std::string name;
   std::vector<FlowDemand> flows;
+
+  void add(const FlowDemand& of_all, int rounds) {
+    flows.push_back({of_all.source, of_all.destination, of_all.channel, of_all.payload() / rounds});
+  }
 };
 
 // Which of the host's costs of collectives can change a job's time.
@@ -62,7 +79,7 @@ struct HostCosts {
 class Job : public PlacedJob {
  public:
   // Every key of the job's table but `kind`. `kind` is the default name.
-  void declare(const Parameters& parameters, std::string_view kind);
+  void declare(const Parameters& parameters, std::string_view kind, const WorkloadModels& models);
 
   // Checks the settings against the fabric, places the ranks and reads files. `index` is the job's
   // place in the experiment, whose jobs share `pool`. Throws an InputError.
@@ -79,7 +96,10 @@ class Job : public PlacedJob {
   // When its first rank starts.
   virtual Time start() const { return start_; }
 
-  // How many rounds it runs. A kind describes one round, and RepeatedJob does the rest.
+  const WorkloadModels& models() const { return models_; }
+
+  // How many rounds it runs. No barrier parts them: a rank starts one when it has finished the
+  // last.
   int repeat() const { return repeat_; }
 
   bool hosts_are_listed() const { return listed_hosts_.has_value(); }
@@ -90,6 +110,9 @@ class Job : public PlacedJob {
 
   // "ring all-reduce of 64 MiB on 16 ranks"
   virtual std::string description() const = 0;
+
+  // The same, with its rounds.
+  std::string title() const;
 
   virtual Estimate estimate() const = 0;
 
@@ -116,6 +139,12 @@ class Job : public PlacedJob {
  protected:
   virtual void declare_own(const Parameters& parameters) = 0;
 
+  // The keys that a whole family of kinds has.
+  virtual void declare_shared(const Parameters& /*parameters*/) {}
+
+  // Whether its programs, flows and estimate heed `repeat`.
+  virtual bool can_repeat() const { return false; }
+
   // How many ranks the job's own settings call for; by default, one on every host.
   virtual std::optional<std::uint32_t> ranks_needed() const { return std::nullopt; }
 
@@ -126,6 +155,8 @@ class Job : public PlacedJob {
   virtual void plan(RandomStream random) = 0;
 
   std::uint32_t ranks() const { return static_cast<std::uint32_t>(hosts_.size()); }
+
+  void run_once() { repeat_ = 1; }
 
   // Of its records in an Outcome.
   std::uint32_t index() const { return index_; }
@@ -142,6 +173,7 @@ class Job : public PlacedJob {
   void place(HostPool& pool, RandomStream random);
   void check_listed_hosts(std::uint32_t available) const;
 
+  WorkloadModels models_;
   std::string key_prefix_;
   std::string name_;
   Time start_;
@@ -157,5 +189,6 @@ class Job : public PlacedJob {
 };
 
 Registry<Job> built_in_jobs();
+WorkloadModels built_in_workload_models();
 
 }  // namespace fabricsim

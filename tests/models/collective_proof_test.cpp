@@ -174,16 +174,20 @@ std::shared_ptr<const Group> group_of(const Rig& rig, const std::vector<RankId>&
   return std::make_shared<Group>(platform_of(rig), hosts, ranks);
 }
 
+Collective collective_on(const std::shared_ptr<const Group>& group, const CollectiveCall& call) {
+  return {group, call, site_on(group->platform())};
+}
+
 void prove_all(const std::shared_ptr<const Group>& group, CollectiveCall call) {
-  for (const auto& [name, operation] : operations()) {
+  for (const auto& [name, operation] : operation_choices()) {
     if (operation == Operation::kBarrier) continue;
     const bool rooted = operation == Operation::kBroadcast || operation == Operation::kReduce;
     call.operation = operation;
     call.root = rooted ? group->size() * 2 / 3 : 0;
-    for (const std::string& algorithm : algorithms_for(operation)) {
+    for (const std::string& algorithm : algorithms_for(operation, built_in_algorithms())) {
       call.algorithm = algorithm;
       INFO(algorithm << " " << name << " of " << call.size.count() << " on " << group->size());
-      REQUIRE(fault_in(Collective(group, call).algorithm(), call, group->size()).empty());
+      REQUIRE(fault_in(collective_on(group, call).algorithm(), call, group->size()).empty());
     }
   }
 }
@@ -233,13 +237,14 @@ TEST_CASE("A skewed all-to-all delivers each uneven share", "[collectives]") {
                               .size = 100_B,
                               .shares = {{0_B, 90_B}, {90_B, 0_B}, {90_B, 10_B}},
                               .algorithm = algorithm};
-    CHECK(fault_in(Collective(group_of(rig, first(3)), call).algorithm(), call, 3).empty());
+    CHECK(fault_in(collective_on(group_of(rig, first(3)), call).algorithm(), call, 3).empty());
   }
 }
 
 TEST_CASE("The proof catches an algorithm that does something else", "[collectives]") {
   const Rig rig(star(4));
-  const Collective scatter(group_of(rig, first(4)), {Operation::kReduceScatter, 1_KiB});
+  const Collective scatter =
+      collective_on(group_of(rig, first(4)), {Operation::kReduceScatter, 1_KiB});
   CHECK_THAT(fault_in(scatter.algorithm(), {Operation::kAllReduce, 1_KiB}, 4), says("wrong data"));
 }
 

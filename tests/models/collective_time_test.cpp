@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "models/workloads/collective.hpp"
+#include "models/workloads/schedule/schedule_plan.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/job_rig.hpp"
 
@@ -22,8 +23,8 @@ std::unique_ptr<Job> collective(const Rig& rig, const std::string& operation,
 
 template <class Check>
 void for_each_algorithm(Check check) {
-  for (const auto& [name, operation] : operations()) {
-    for (const std::string& algorithm : algorithms_for(operation)) {
+  for (const auto& [name, operation] : operation_choices()) {
+    for (const std::string& algorithm : algorithms_for(operation, built_in_algorithms())) {
       INFO(algorithm << " " << name);
       check(name, algorithm);
     }
@@ -71,7 +72,8 @@ TEST_CASE("On an ideal star every algorithm takes its alpha-beta time", "[collec
 
 TEST_CASE("They still agree at 1 GiB", "[collectives]") {
   const Rig pair(star(2));
-  for (const std::string& algorithm : algorithms_for(Operation::kAllReduce)) {
+  for (const std::string& algorithm :
+       algorithms_for(Operation::kAllReduce, built_in_algorithms())) {
     INFO(algorithm);
     check_agreement(pair, "all_reduce", algorithm, 1_GiB);
   }
@@ -229,60 +231,41 @@ TEST_CASE("A skewed all-to-all is bound by its hottest expert", "[collectives]")
 }
 
 // Every rank runs its half's all-reduce beside a whole all-to-all, and then a barrier.
-class Overlapping final : public PlacedJob {
- public:
-  explicit Overlapping(const Rig& rig) : hosts_(6) {
-    std::iota(hosts_.begin(), hosts_.end(), 0);
-    const auto add = [&](const std::vector<RankId>& ranks, Operation operation, Bytes size) {
-      const auto group = std::make_shared<Group>(platform_of(rig), hosts_, ranks);
-      parts_.push_back(std::make_unique<Collective>(group, CollectiveCall{operation, size}));
-    };
-    add({0, 2, 4}, Operation::kAllReduce, 3_MB);
-    add({1, 3, 5}, Operation::kAllReduce, 30_KB);
-    add({0, 1, 2, 3, 4, 5}, Operation::kAllToAll, 600_KB);
-    add({0, 1, 2, 3, 4, 5}, Operation::kBarrier, 0_B);
-  }
+Schedule overlapping() {
+  Schedule schedule{.ranks = 6};
+  const std::uint32_t halves = schedule.add(Communicator::strided(0, 6, 2, 3));
+  const std::uint32_t all = schedule.add(Communicator::strided(0, 6, 1, 6));
+  TaskChain chain(schedule);
+  const TaskId reduction = chain.beside(chain.call(0, {halves, {Operation::kAllReduce, 3_MB}}));
+  chain.then(chain.call(0, {all, {Operation::kAllToAll, 600_KB}}));
+  chain.await(reduction, "");
+  chain.then(chain.call(0, {all, {Operation::kBarrier}}));
+  return schedule;
+}
 
-  const std::vector<HostId>& hosts() const override { return hosts_; }
+// One rank stays away from a job.
+class WithoutRank final : public PlacedJob {
+ public:
+  WithoutRank(const SchedulePlan& job, RankId absent) : job_(job), absent_(absent) {}
+
+  const std::vector<HostId>& hosts() const override { return job_.hosts(); }
 
   std::unique_ptr<RankProgram> program(RankId rank) const override {
-    return std::make_unique<Program>(*this, rank);
+    return rank == absent_ ? std::make_unique<IdleRank>() : job_.program(rank);
   }
 
-  void for_each_flow(const std::function<void(const FlowDemand&)>& visit) const override {
-    for (const auto& part : parts_) part->for_each_flow(visit);
-  }
+  void for_each_flow(const FlowVisitor& visit) const override { job_.for_each_flow(visit); }
 
-  RankId absent = 99;  // skips the barrier
+  std::span<const GroupOperation> operations() const override { return job_.operations(); }
 
  private:
-  class Program final : public StepProgram {
-   public:
-    Program(const Overlapping& job, RankId rank) : job_(&job), rank_(rank) {}
-
-   private:
-    void begin() override {
-      const auto join = [this] {
-        if (--running_ > 0) return;
-        if (rank_ == job_->absent) return host().finish();
-        run(job_->parts_[3]->activity(rank_, 2), [this] { host().finish(); });
-      };
-      run(job_->parts_[rank_ % 2]->activity(rank_ / 2, 0), join);
-      run(job_->parts_[2]->activity(rank_, 1), join);
-    }
-
-    const Overlapping* job_;
-    RankId rank_;
-    int running_ = 2;
-  };
-
-  std::vector<HostId> hosts_;
-  std::vector<std::unique_ptr<Collective>> parts_;
+  const SchedulePlan& job_;
+  RankId absent_;
 };
 
 TEST_CASE("Collectives run side by side on subgroups, and then on all", "[collectives]") {
   const Rig rig(star(6));
-  Overlapping job(rig);
+  const SchedulePlan job(overlapping(), site_on(platform_of(rig)), Time(), 1);
   const Outcome outcome = run_job(rig, job);
   REQUIRE(outcome.status == Status::kCompleted);
   REQUIRE(outcome.operations.size() == 18);
@@ -296,11 +279,10 @@ TEST_CASE("Collectives run side by side on subgroups, and then on all", "[collec
   CHECK(last_to_arrive > 80_us);
   CHECK(first_to_leave > last_to_arrive);
 
-  job.absent = 3;
-  const Outcome stalled = run_job(rig, job);
+  const Outcome stalled = run_job(rig, WithoutRank(job, 3));
   CHECK(stalled.status == Status::kStalled);
   CHECK_THAT(std::accumulate(stalled.problems.begin(), stalled.problems.end(), std::string()),
-             says("a message from rank 3 in barrier"));
+             says("a message from rank 3 in all_"));
 }
 
 TEST_CASE("A collective refuses settings that cannot apply", "[collectives]") {

@@ -1,9 +1,11 @@
 #include "tests/support/job_rig.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <stdexcept>
 
 #include "experiments/config/experiment_file.hpp"
+#include "models/workloads/tuner.hpp"
 
 namespace fabricsim {
 
@@ -12,12 +14,22 @@ Platform platform_of(const Rig& rig) {
           rig.cluster.host.on(rig.fabric), rig.cluster.switches.latency};
 }
 
+Site site_on(const Platform& platform) {
+  Site site{platform,
+            std::vector<HostId>(platform.fabric->hosts),
+            {},
+            built_in_tuners()[0].create(),
+            built_in_algorithms()};
+  std::iota(site.hosts.begin(), site.hosts.end(), 0);
+  return site;
+}
+
 std::unique_ptr<Job> make_job(const Rig& rig, const std::string& kind,
                               const std::vector<std::string>& settings) {
   const Registry<Job> kinds = built_in_jobs();
   std::unique_ptr<Job> job = std::ranges::find(kinds, kind, &Registration<Job>::name)->create();
   ExperimentFile file = parse_experiment("", settings);
-  job->declare({file.settings, ""}, kind);
+  job->declare({file.settings, ""}, kind, built_in_workload_models());
   file.settings.check_keys();
   job->prepare(platform_of(rig), rig.cluster.seed, 0);
   return job;
@@ -25,7 +37,7 @@ std::unique_ptr<Job> make_job(const Rig& rig, const std::string& kind,
 
 Outcome run_job(const Rig& rig, const PlacedJob& job) {
   const PlacedJob* const jobs[] = {&job};
-  return simulate(rig.fabric, *rig.routes, rig.cluster, jobs, {.threads = 1});
+  return PacketEngine(rig.fabric, *rig.routes, rig.cluster).run(jobs, {.threads = 1});
 }
 
 Time simulated_time(const Rig& rig, const Job& job) {

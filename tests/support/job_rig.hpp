@@ -5,12 +5,15 @@
 #include <string>
 #include <vector>
 
-#include "models/workloads/job.hpp"
+#include "models/workloads/planned_exchange.hpp"
 #include "tests/support/rig.hpp"
 
 namespace fabricsim {
 
 Platform platform_of(const Rig& rig);
+
+// With each rank on the host of its number, and the default tuner.
+Site site_on(const Platform& platform);
 
 // Each setting is "key=value", with the keys of a [[job]] table.
 std::unique_ptr<Job> make_job(const Rig& rig, const std::string& kind,

@@ -106,7 +106,7 @@ Outcome Rig::run(const std::vector<Send>& sends, const RunOptions& options) cons
   jobs.reserve(classes.size());
   for (const int i : classes) jobs.push_back(&owned.emplace_back(sends, fabric.hosts, i));
   check_cluster(fabric, *routes, cluster, jobs);
-  return simulate(fabric, *routes, cluster, jobs, options);
+  return PacketEngine(fabric, *routes, cluster).run(jobs, options);
 }
 
 std::vector<std::string> operator+(std::vector<std::string> settings, const std::string& more) {

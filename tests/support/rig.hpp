@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "models/cluster/simulation.hpp"
+#include "models/cluster/packet_engine.hpp"
 #include "tests/support/built_fabric.hpp"
 
 namespace fabricsim {

@@ -56,6 +56,22 @@ class BinomialTree final : public Algorithm {
            (broadcasts() ? binomial_broadcast_time(costs, rounds, ranks(), size) : 0);
   }
 
+  // A broadcast's root is free once it has sent to its children. In a reduce nobody waits for the
+  // root, unless it must invite them, so its port sets the pace.
+  Seconds period(const Costs& costs) const override {
+    const bool invites = reduces() && is_large() && !std::has_single_bit(ranks());
+    if (invites || (reduces() && broadcasts())) return alpha_beta(costs);
+    Seconds sending = 0;
+    Seconds synchronising = reduces() ? costs.synchronisation : 0;
+    for (std::uint32_t distance = 1; distance < ranks(); distance *= 2) {
+      sending += costs.on(group().link(member_at(0), member_at(distance)))
+                     .serialisation(call().size.real());
+      if (broadcasts()) synchronising += costs.synchronisation;
+    }
+    const Seconds busy = broadcasts() ? sending + synchronising : synchronising;
+    return std::max(busy, sending - costs.launch);
+  }
+
  private:
   // As in MPI, a message up to this size is sent without asking.
   static constexpr Bytes kEagerLimit = 64_KiB;
@@ -77,7 +93,7 @@ class BinomialTree final : public Algorithm {
   // largest subtree would start late.
   Time time_to_leave(Member me, Member child) const {
     const Platform& platform = group().platform();
-    const Bytes sent = framing_.sent(call().size);
+    const Bytes sent = framing().sent(call().size);
     if (group().server_of(me) == group().server_of(child)) {
       return transmission_time(sent, platform.fabric->scale_up->rate);
     }

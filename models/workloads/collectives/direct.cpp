@@ -14,6 +14,8 @@ class Direct final : public Algorithm {
 
   bool run_by_nccl() const override { return true; }
 
+  Chunking chunking() const override { return Chunking::kPeerToPeer; }
+
   // Each starts with its own neighbour, so that the first packets do not meet at one receiver.
   Steps steps(Member me, std::uint32_t /*channel*/) const override {
     const std::uint32_t n = ranks();
@@ -21,18 +23,11 @@ class Direct final : public Algorithm {
     if (peers > 0) co_yield synchronise();
     for (std::uint32_t shift = 1; shift <= peers; ++shift) {
       const Member to = (me + shift) % n;
-      co_yield Step::send(to, meant_for(to));
+      co_yield Step::send(to, data(me, to));
     }
     for (std::uint32_t shift = 1; shift <= peers; ++shift) {
-      co_yield Step::receive((me + n - shift) % n, meant_for(me));
-    }
-  }
-
-  void for_each_peer(Member me, std::uint32_t /*channel*/,
-                     const SendVisitor& visit) const override {
-    for (std::uint32_t shift = 1; shift <= peer_count(); ++shift) {
-      const Member to = (me + shift) % ranks();
-      visit(to, framing_.sent(meant_for(to).size));
+      const Member from = (me + n - shift) % n;
+      co_yield Step::receive(from, data(from, me));
     }
   }
 
@@ -43,14 +38,25 @@ class Direct final : public Algorithm {
     return exchange_time(costs, scale_up, scale_out, call().size.real());
   }
 
- private:
-  void tune() override { use_peer_to_peer_chunks(); }
+  // Each member waits only for the one before, so delays average out round the circle.
+  Seconds period(const Costs& costs) const override {
+    if (to_all() || group().server_count() == 1) return alpha_beta(costs);
+    const LinkModel far = costs.on(group().ring_link());
+    const double size = call().size.real();
+    const double share = 1.0 * group().server_count() / ranks();
+    const Seconds near = share < 1 ? costs.on(group().scale_up_link()).time(size) : 0;
+    return std::max(costs.synchronisation + share * far.time(size) + (1 - share) * near,
+                    far.serialisation(size) - costs.launch);
+  }
 
+ private:
   bool to_all() const { return call().operation == Operation::kAllToAll; }
 
   std::uint32_t peer_count() const { return to_all() ? ranks() - 1 : std::min(ranks() - 1, 1U); }
 
-  Slice meant_for(Member member) const { return to_all() ? share(member) : buffer(); }
+  Slice data(Member from, Member to) const {
+    return to_all() ? share(call().homeward ? from : to) : buffer();
+  }
 };
 
 template std::unique_ptr<Algorithm> create<Algorithm, Direct>();

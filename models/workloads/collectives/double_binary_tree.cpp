@@ -11,10 +11,6 @@
 namespace fabricsim {
 namespace {
 
-// A tree's channel reads up to three inputs and writes as many outputs. NCCL's tuning model gives
-// it about this share of a ring's rate.
-constexpr double kCopyEfficiency = 0.62;
-
 struct Relatives {
   std::optional<std::uint32_t> parent;
   std::vector<std::uint32_t> children;
@@ -56,7 +52,11 @@ class DoubleBinaryTree final : public Algorithm {
 
   bool run_by_nccl() const override { return true; }
 
-  bool has_channels() const override { return true; }
+  Chunking chunking() const override { return Chunking::kPipeline; }
+
+  std::uint32_t least_channels_per_rail() const override {
+    return group().server_count() > 1 ? 2 : 1;
+  }
 
   Steps steps(Member me, std::uint32_t channel) const override {
     const Relatives relatives = relatives_of(me, channel);
@@ -79,15 +79,19 @@ class DoubleBinaryTree final : public Algorithm {
   }
 
   // The channel's whole part goes once to each relative.
-  void for_each_peer(Member me, std::uint32_t channel, const SendVisitor& visit) const override {
+  void for_each_peer(Member me, std::uint32_t channel, const FlowVisitor& visit) const override {
     const Bytes size = buffer().part(channel, channels()).size;
     const std::int64_t count = chunks();
     const std::int64_t larger = size.count() % count;
-    const Bytes sent =
-        framing_.sent(size / count + 1_B) * larger + framing_.sent(size / count) * (count - larger);
-    const Relatives relatives = relatives_of(me, channel);
-    if (relatives.parent) visit(*relatives.parent, sent);
-    for (const Member child : relatives.children) visit(child, sent);
+    FlowDemand flow{.source = me, .channel = channel, .messages = 0};
+    framing().add(flow, size / count + 1_B, larger);
+    framing().add(flow, size / count, count - larger);
+    Relatives relatives = relatives_of(me, channel);
+    if (relatives.parent) relatives.children.push_back(*relatives.parent);
+    for (const Member peer : relatives.children) {
+      flow.destination = peer;
+      visit(flow);
+    }
   }
 
   Seconds alpha_beta(const Costs& costs) const override {
@@ -99,20 +103,19 @@ class DoubleBinaryTree final : public Algorithm {
   LinkModel scale_out_link() const override { return branch_link_; }
 
  private:
-  void tune() override {
+  double copy_efficiency() const override { return nccl::kTreeCopyEfficiency; }
+
+  void lay_out() override {
     // The deepest branch runs from the root through the powers of two down to server 1.
     branch_link_ = group().mean_link(depth(), [&](std::uint32_t level) {
       const std::uint32_t parent = level + 1 == depth() ? 0 : 2U << level;
       return std::pair(group().servers()[1U << level][0], group().servers()[parent][0]);
     });
-    use_channels(group().server_count() > 1 ? 2 : 1, protocol().least_per_channel, kCopyEfficiency);
-    use_best_chunk();
-    use_window(2);
   }
 
   std::uint32_t depth() const { return std::bit_width(group().server_count() - 1); }
 
-  std::int64_t chunks() const { return framing_.messages(buffer().part(0, channels()).size); }
+  std::int64_t chunks() const { return framing().messages(buffer().part(0, channels()).size); }
 
   // A server's chain starts at the GPU on the channel's rail, which talks to the other servers.
   Relatives relatives_of(Member me, std::uint32_t channel) const {

@@ -57,7 +57,7 @@ class Hierarchical final : public Algorithm {
     bool reduces = true;
   };
 
-  void tune() override {
+  void lay_out() override {
     for (const std::vector<Member>& server : group().servers()) {
       width_ = std::gcd(width_, static_cast<std::uint32_t>(server.size()));
       first_cell_.push_back(cells_.size());

@@ -10,6 +10,8 @@ class Pairwise final : public Algorithm {
  public:
   bool supports(Operation operation) const override { return operation == Operation::kAllToAll; }
 
+  Chunking chunking() const override { return Chunking::kPeerToPeer; }
+
   Steps steps(Member me, std::uint32_t /*channel*/) const override {
     const std::uint32_t n = ranks();
     for (std::uint32_t shift = 1; shift < n; ++shift) {
@@ -26,9 +28,6 @@ class Pairwise final : public Algorithm {
     return std::max(lockstep_time(costs, {link, ranks() - 1.0}, call().size.real() / ranks()),
                     all_pairs_time(costs, largest_share().real()));
   }
-
- private:
-  void tune() override { use_peer_to_peer_chunks(); }
 };
 
 template std::unique_ptr<Algorithm> create<Algorithm, Pairwise>();

@@ -15,7 +15,9 @@ class RingAlgorithm final : public Algorithm {
 
   bool run_by_nccl() const override { return true; }
 
-  bool has_channels() const override { return true; }
+  Chunking chunking() const override {
+    return is_rooted() ? Chunking::kPipeline : Chunking::kLoops;
+  }
 
   Steps steps(Member me, std::uint32_t channel) const override {
     const RingOrder& ring = ring_of(channel);
@@ -23,38 +25,46 @@ class RingAlgorithm final : public Algorithm {
                        : around_ring(ring, ring.position[me], channel);
   }
 
-  void for_each_peer(Member me, std::uint32_t channel, const SendVisitor& visit) const override {
+  void for_each_peer(Member me, std::uint32_t channel, const FlowVisitor& visit) const override {
     if (is_rooted() || ranks() == 1) return Algorithm::for_each_peer(me, channel, visit);
     // In each pass a rank sends every share but one, which spares listing n² steps.
     const RingOrder& ring = ring_of(channel);
     const Member next = ring.members[(ring.position[me] + 1) % ranks()];
     const std::int64_t larger = call().size.count() % ranks();
-    const Bytes all =
-        sent_of(0, channel) * larger + sent_of(ranks() - 1, channel) * (ranks() - larger);
-    visit(next, (scatters() ? all - sent_of(me, channel) : 0_B) +
-                    (gathers() ? all - sent_of(next, channel) : 0_B));
+    const int passes = scatters() && gathers() ? 2 : 1;
+    FlowDemand flow{.source = me, .destination = next, .channel = channel, .messages = 0};
+    add_share(flow, 0, larger * passes);
+    add_share(flow, ranks() - 1, (ranks() - larger) * passes);
+    if (scatters()) add_share(flow, me, -1);
+    if (gathers()) add_share(flow, next, -1);
+    visit(flow);
   }
 
   Seconds alpha_beta(const Costs& costs) const override {
-    const double per_channel = call().size.real() / channels();
-    if (is_rooted()) {
-      const double chunks = chain_chunks();
-      const double crossings = chain_crossings();
-      return chain_time(costs, pipeline(ranks() - 1 - crossings, crossings, per_channel / chunks),
-                        chunks);
-    }
-    const double steps = static_cast<double>(loops_) * steps_per_loop();
+    if (is_rooted()) return chain_time(costs, chain(), chain_chunks());
+    const auto [loops, slices] = cuts();
+    const double steps = static_cast<double>(loops) * steps_per_loop();
     const double servers = group().server_count();
     const double crossings = servers > 1 ? std::ceil(steps * servers / ranks()) : 0;
-    const double slice = per_channel / (1.0 * ranks() * loops_ * slices_);
-    return ring_time(costs, pipeline(steps - crossings, crossings, slice), slices_);
+    const double slice = call().size.real() / channels() / (1.0 * ranks() * loops * slices);
+    return ring_time(costs, pipeline(steps - crossings, crossings, slice), slices);
+  }
+
+  // A chain's members pass on one call's chunks while those further down still get the last's.
+  // With several rings, the last member of one chain is early in another, and holds it up.
+  Seconds period(const Costs& costs) const override {
+    if (!is_rooted() || std::min(channels(), group().rails()) > 1) return alpha_beta(costs);
+    return chain_period(costs, chain(), chain_chunks());
   }
 
   LinkModel scale_out_link() const override { return group().ring_link(); }
 
  private:
-  // NCCL does not cut a chunk into slices smaller than this.
-  static constexpr Bytes kSmallestSlice = 32_KiB;
+  // How many times the data goes round, and the messages to each step.
+  struct Cuts {
+    std::int64_t loops;
+    std::int64_t slices;
+  };
 
   bool is_rooted() const {
     return call().operation == Operation::kBroadcast || call().operation == Operation::kReduce;
@@ -66,7 +76,9 @@ class RingAlgorithm final : public Algorithm {
 
   std::uint32_t steps_per_loop() const { return (ranks() - 1) * (scatters() && gathers() ? 2 : 1); }
 
-  std::int64_t chain_chunks() const { return framing_.messages(buffer().part(0, channels()).size); }
+  std::int64_t chain_chunks() const {
+    return framing().messages(buffer().part(0, channels()).size);
+  }
 
   // The chain starts at the root of a broadcast, and ends at that of a reduce.
   std::uint32_t chain_start(const RingOrder& ring) const {
@@ -86,31 +98,33 @@ class RingAlgorithm final : public Algorithm {
     return servers - 1;
   }
 
-  void tune() override {
-    const bool flags_per_rank = protocol().name == "ll" && !is_rooted();
-    use_channels(1, protocol().least_per_channel * (flags_per_rank ? ranks() : 1));
-    if (is_rooted()) {
-      use_best_chunk();
-      use_window(2);
-    } else if (pipelined()) {
-      const Bytes largest = share(0).part(0, channels()).size;
-      loops_ =
-          std::max<std::int64_t>(1, pieces(largest, call().chunk.value_or(protocol().ring_chunk)));
-      if (largest / loops_ >= kSmallestSlice * protocol().slices) slices_ = protocol().slices;
-    }
+  Pipeline chain() const {
+    const double crossings = chain_crossings();
+    const double chunk = call().size.real() / channels() / static_cast<double>(chain_chunks());
+    return pipeline(ranks() - 1 - crossings, crossings, chunk);
   }
 
-  Slice slice_of(Member owner, std::uint32_t channel, std::int64_t index) const {
-    const std::int64_t per_channel = loops_ * slices_;
-    return share(owner).part(index * channels() + channel, per_channel * channels());
+  Cuts cuts() const {
+    if (plan().chunk == kUnlimited) return {1, 1};
+    const Bytes largest = share(0).part(0, channels()).size;
+    const std::int64_t loops = std::max<std::int64_t>(1, pieces(largest, plan().chunk));
+    const std::int64_t slices = plan().protocol->slices;
+    return {loops, largest / loops >= nccl::kSmallestSlice * slices ? slices : 1};
   }
 
-  Bytes sent_of(Member owner, std::uint32_t channel) const {
-    Bytes sent;
-    for (std::int64_t index = 0; index < loops_ * slices_; ++index) {
-      sent += framing_.sent(slice_of(owner, channel, index).size);
-    }
-    return sent;
+  Slice slice_of(Member owner, std::uint32_t channel, std::int64_t index,
+                 std::int64_t count) const {
+    return share(owner).part(index * channels() + channel, count * channels());
+  }
+
+  // The share's parts are of two sizes, with the larger ones first.
+  void add_share(FlowDemand& flow, Member owner, std::int64_t times) const {
+    const auto [loops, slices] = cuts();
+    const std::int64_t parts = loops * slices * channels();
+    const Bytes size = share(owner).size;
+    const std::int64_t larger = (size.count() % parts + channels() - 1 - flow.channel) / channels();
+    framing().add(flow, size / parts + 1_B, larger * times);
+    framing().add(flow, size / parts, (loops * slices - larger) * times);
   }
 
   // In each step a rank passes on the share that it got in the step before. A share is reduced on
@@ -121,17 +135,19 @@ class RingAlgorithm final : public Algorithm {
     const auto before = [n](std::uint32_t place) { return place == 0 ? n - 1 : place - 1; };
     const Member next = ring.members[(position + 1) % n];
     const Member previous = ring.members[before(position)];
-    std::vector<Step> incoming(
-        slices_);  // for each slice, the receive that its next send waits for
+    const std::int64_t loops = cuts().loops;
+    const std::int64_t slices = cuts().slices;
+    std::vector<Step> incoming(slices);  // for each slice, the receive that its next send waits for
 
-    for (std::int64_t loop = 0; loop < loops_; ++loop) {
+    for (std::int64_t loop = 0; loop < loops; ++loop) {
       std::uint32_t owner = scatters() ? before(position) : position;
       for (std::uint32_t step = 0; step < steps_per_loop(); ++step, owner = before(owner)) {
-        for (std::int64_t slice = 0; slice < slices_; ++slice) {
-          const std::int64_t index = loop * slices_ + slice;
-          const Slice out =
-              step == 0 ? slice_of(ring.members[owner], channel, index) : incoming[slice].data;
-          const Slice in = slice_of(ring.members[before(owner)], channel, index);
+        for (std::int64_t slice = 0; slice < slices; ++slice) {
+          const std::int64_t index = loop * slices + slice;
+          const Slice out = step == 0
+                                ? slice_of(ring.members[owner], channel, index, loops * slices)
+                                : incoming[slice].data;
+          const Slice in = slice_of(ring.members[before(owner)], channel, index, loops * slices);
           if (loop > 0 || step > 0) co_yield incoming[slice];
           co_yield copy(out);
           co_yield Step::send(next, out);
@@ -162,9 +178,6 @@ class RingAlgorithm final : public Algorithm {
       co_yield Step::send(next, chunk);
     }
   }
-
-  std::int64_t loops_ = 1;
-  std::int64_t slices_ = 1;
 };
 
 template std::unique_ptr<Algorithm> create<Algorithm, RingAlgorithm>();

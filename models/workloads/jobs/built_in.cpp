@@ -1,4 +1,6 @@
 #include "models/workloads/job.hpp"
+#include "models/workloads/traces/trace_format.hpp"
+#include "models/workloads/tuner.hpp"
 
 namespace fabricsim {
 
@@ -16,5 +18,9 @@ constexpr Registration<Job> kJobs[] = {
 };
 
 Registry<Job> built_in_jobs() { return registry_of(kJobs); }
+
+WorkloadModels built_in_workload_models() {
+  return {built_in_algorithms(), built_in_tuners(), built_in_trace_formats()};
+}
 
 }  // namespace fabricsim

@@ -5,40 +5,41 @@
 #include <vector>
 
 #include "models/workloads/collective.hpp"
-#include "models/workloads/job.hpp"
+#include "models/workloads/schedule/scheduled_job.hpp"
 
 namespace fabricsim {
 
 // One collective on all the job's ranks. It ends when the last has the result.
-class CollectiveJob final : public Job {
+class CollectiveJob final : public ScheduledJob {
  public:
   static constexpr Bytes kLargestSize = 16'384_GiB;
 
-  std::unique_ptr<RankProgram> program(RankId rank) const override;
-  void for_each_flow(const std::function<void(const FlowDemand&)>& visit) const override;
   std::string description() const override;
   Estimate estimate() const override;
-  std::vector<TrafficPart> traffic() const override;
 
-  HostCosts host_costs() const override { return collective_->host_costs(); }
+  std::vector<JobFigure> figures(const Outcome& /*outcome*/, Time /*time*/) const override {
+    return {};
+  }
 
   const CollectiveCall& call() const { return call_; }
 
-  const Collective& collective() const { return *collective_; }
+  const Collective& collective() const {
+    return static_cast<const Collective&>(*planned().exchanges()[0]);
+  }
 
-  // The same prepared job with another size and algorithm. Throws a SettingError.
+  // With another size and algorithm: its collective, and one round of the whole job. Each throws a
+  // SettingError.
+  Collective collective_with(Bytes size, std::string algorithm) const;
   CollectiveJob with(Bytes size, std::string algorithm) const;
 
  private:
   void declare_own(const Parameters& parameters) override;
-  void plan(RandomStream random) override;
-  void choose_algorithm();
+  Schedule write_schedule(RandomStream& random) override;
+  CollectiveCall call_with(Bytes size, std::string algorithm) const;
 
   CollectiveCall call_;
   std::optional<double> skew_;
   std::vector<double> weights_;  // of each rank, as a destination; empty if they are alike
-  std::shared_ptr<const Group> group_;
-  std::shared_ptr<const Collective> collective_;
 };
 
 }  // namespace fabricsim

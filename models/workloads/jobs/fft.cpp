@@ -4,17 +4,21 @@
 
 #include <fmt/core.h>
 
-#include "models/workloads/scripts/scripted_job.hpp"
+#include "models/workloads/schedule/scheduled_job.hpp"
 #include "sim/model.hpp"
 #include "sim/text/text.hpp"
 
 namespace fabricsim {
 
-class Fft final : public ScriptedJob {
+class Fft final : public ScheduledJob {
  public:
   std::string description() const override {
     return fmt::format("FFT of {}³ points in {} on {} ranks", points_,
                        axes_split_ == 1 ? "slabs" : "pencils", grid_text(grid()));
+  }
+
+  std::vector<JobFigure> figures(const Outcome& outcome, Time time) const override {
+    return scaling_figures(outcome, time);
   }
 
  private:
@@ -28,11 +32,9 @@ class Fft final : public ScriptedJob {
                    {.most = 1000_s});
   }
 
-  std::vector<std::string> parts() const override { return {"transpose"}; }
-
   std::vector<int> grid() const { return squarest_grid(static_cast<int>(ranks()), axes_split_); }
 
-  Script write_script(RandomStream& /*random*/) override {
+  Schedule write_schedule(RandomStream& /*random*/) override {
     if (grid()[0] > points_) {
       throw SettingError(key("points"),
                          fmt::format("{} points cannot be split among {} ranks; use more points, "
@@ -40,19 +42,19 @@ class Fft final : public ScriptedJob {
                                      points_, grid()[0]));
     }
     const Bytes block = checked_size(std::pow(points_, 3) * point_size_.real() / ranks(), "points");
-    Script script{.width = ranks(), .stages = {{}}};
-    script.compute("transform", compute_ - compute_ / 3 * axes_split_);
+    Schedule schedule{.ranks = ranks(), .parts = {"transpose"}};
+    TaskChain chain(schedule);
+    chain.compute("transform", compute_ - compute_ / 3 * axes_split_);
     std::uint32_t stride = 1;
     for (const int size : grid()) {
       if (size > 1) {
-        script.join(script.make<GroupExchange>(
-            "transpose", site(), std::make_shared<Groups>(site(), 0, ranks(), stride, size),
-            CollectiveCall{Operation::kAllToAll, block}));
+        const std::uint32_t axis = schedule.add(Communicator::strided(0, ranks(), stride, size));
+        chain.then(chain.call(0, {axis, {Operation::kAllToAll, block}}));
       }
-      script.compute("transform", compute_ / 3);
+      chain.compute("transform", compute_ / 3);
       stride *= size;
     }
-    return script;
+    return schedule;
   }
 
   int points_ = 0;

@@ -4,14 +4,14 @@
 
 #include "models/workloads/jobs/flow_list.hpp"
 #include "models/workloads/jobs/flow_readers.hpp"
+#include "models/workloads/schedule/schedule_plan.hpp"
 #include "models/workloads/traces/htsim_matrix.hpp"
-#include "models/workloads/traces/trace_plan.hpp"
 #include "sim/model.hpp"
 #include "sim/text/text.hpp"
 
 namespace fabricsim {
 
-// A connection matrix's flows may wait for each other, so it runs as a trace.
+// A connection matrix's flows may wait for each other, so it runs as a schedule.
 class FlowFile final : public FlowList {
  public:
   std::string description() const override {
@@ -22,7 +22,7 @@ class FlowFile final : public FlowList {
   Time start() const override { return matrix_ ? matrix_start_ : FlowList::start(); }
 
   std::unique_ptr<RankProgram> program(RankId rank) const override {
-    return matrix_ ? matrix_->program(rank, start()) : FlowList::program(rank);
+    return matrix_ ? matrix_->program(rank) : FlowList::program(rank);
   }
 
   void for_each_flow(const std::function<void(const FlowDemand&)>& visit) const override {
@@ -34,7 +34,7 @@ class FlowFile final : public FlowList {
   }
 
   std::vector<std::string> notes() const override {
-    return matrix_ ? matrix_->trace().notes() : notes_;
+    return matrix_ ? matrix_->schedule().notes() : notes_;
   }
 
  private:
@@ -59,8 +59,8 @@ class FlowFile final : public FlowList {
     HtsimMatrix matrix = read_htsim_matrix(path_, ranks(), start_unit_);
     matrix_flows_ = matrix.flows;
     matrix_start_ = Job::start() + matrix.first_start;  // NOLINT(bugprone-parent-virtual-call)
-    matrix_ = std::make_unique<TracePlan>(std::move(matrix.trace),
-                                          TraceSetting{platform(), hosts(), given_costs()});
+    matrix_ = std::make_unique<SchedulePlan>(
+        std::move(matrix.trace), Site{platform(), hosts(), given_costs()}, matrix_start_, repeat());
   }
 
   std::vector<ListedFlow> list_flows(RandomStream& /*random*/) const override {
@@ -91,7 +91,7 @@ class FlowFile final : public FlowList {
   std::optional<int> only_class_;
   Format format_ = Format::kCsv;
   std::optional<Time> start_unit_;
-  std::unique_ptr<const TracePlan> matrix_;
+  std::unique_ptr<const SchedulePlan> matrix_;
   std::int64_t matrix_flows_ = 0;
   Time matrix_start_;
 };

@@ -13,8 +13,9 @@ namespace {
 
 class FlowSender final : public RankProgram {
  public:
-  FlowSender(std::span<const ListedFlow> flows, std::span<const std::uint32_t> own, Time origin)
-      : flows_(flows), unsent_(own), origin_(origin) {}
+  FlowSender(std::span<const ListedFlow> flows, std::span<const std::uint32_t> own, Time origin,
+             int rounds)
+      : flows_(flows), own_(own), unsent_(own), origin_(origin), rounds_(rounds) {}
 
   void start(Host& host) override {
     host_ = &host;
@@ -47,6 +48,10 @@ class FlowSender final : public RankProgram {
   Time next_start() const { return origin_ + flows_[unsent_.front()].start; }
 
   void carry_on() {
+    if (unsent_.empty() && unacknowledged_.empty() && --rounds_ > 0) {
+      unsent_ = own_;
+      origin_ = host_->now() - flows_.front().start;
+    }
     if (!unsent_.empty()) {
       host_->wake_at(next_start(), 0);
     } else if (unacknowledged_.empty()) {
@@ -55,8 +60,10 @@ class FlowSender final : public RankProgram {
   }
 
   std::span<const ListedFlow> flows_;
+  std::span<const std::uint32_t> own_;
   std::span<const std::uint32_t> unsent_;
   Time origin_;
+  int rounds_;  // left, with this one
   Host* host_ = nullptr;
   std::set<std::uint32_t> unacknowledged_;
 };
@@ -75,33 +82,43 @@ void FlowList::plan(RandomStream random) {
 }
 
 std::unique_ptr<RankProgram> FlowList::program(RankId rank) const {
-  return std::make_unique<FlowSender>(flows_, sent_by_[rank], Job::start());
+  return std::make_unique<FlowSender>(flows_, sent_by_[rank], Job::start(), repeat());
 }
 
 void FlowList::for_each_flow(const std::function<void(const FlowDemand&)>& visit) const {
   for (std::uint32_t channel = 0; channel < flows_.size(); ++channel) {
     const ListedFlow& flow = flows_[channel];
-    visit({flow.source, flow.destination, channel, flow.size});
+    visit(FlowDemand{flow.source, flow.destination, channel, flow.size}.times(repeat()));
   }
 }
 
 Estimate FlowList::estimate() const {
   Estimate estimate;
   LowerBound bound(platform());
-  std::vector<TimedFlow> timed;
-  timed.reserve(flows_.size());
-  for (const ListedFlow& flow : flows_) {
-    const TimedFlow& added =
-        timed.emplace_back(TimedFlow{hosts()[flow.source], hosts()[flow.destination], flow.size,
-                                     flow.start - flows_.front().start});
-    bound.add(added.source, added.destination, added.size, added.start);
-    estimate.size += flow.size;
+  FlowTimer timer(platform(), given_costs());
+  std::vector<Time> free_at(ranks());  // when each has finished its last round
+  for (int round = 0; round < repeat(); ++round) {
+    std::vector<std::pair<TimedFlow, RankId>> timed;
+    timed.reserve(flows_.size());
+    for (const ListedFlow& flow : flows_) {
+      const Time start = flow.start - flows_.front().start;
+      const HostId source = hosts()[flow.source];
+      const HostId destination = hosts()[flow.destination];
+      timed.push_back(
+          {{source, destination, flow.size, free_at[flow.source] + start}, flow.source});
+      if (round == 0) bound.add(source, destination, flow.size * repeat(), start);
+      estimate.size += flow.size;
+    }
+    std::ranges::stable_sort(timed, {}, [](const auto& one) { return one.first.start; });
+    for (const auto& [flow, sender] : timed) {
+      free_at[sender] = std::max(free_at[sender], to_time(timer.add(flow).acknowledged));
+    }
   }
-  const FlowListTime form = flow_list_time(platform(), given_costs(), timed);
-  estimate.alpha_beta = to_time(form.last_acknowledged);
+  estimate.alpha_beta = std::ranges::max(free_at);
   estimate.lower_bound = bound.time();
-  if (form.scale_out) estimate.scale_out = form.scale_out->figures();
-  if (form.scale_up) estimate.scale_up = form.scale_up->figures();
+  for (const auto& link : {timer.total().scale_out, timer.total().scale_up}) {
+    if (link) note_link(estimate, *link);
+  }
   return estimate;
 }
 

@@ -38,6 +38,8 @@ class FlowList : public Job {
   const std::vector<ListedFlow>& flows() const { return flows_; }
 
  private:
+  bool can_repeat() const final { return true; }
+
   std::vector<ListedFlow> flows_;                    // in order of start; the index is the channel
   std::vector<std::vector<std::uint32_t>> sent_by_;  // each rank
 };

@@ -6,8 +6,8 @@
 #include "models/analytic/flow_form.hpp"
 #include "models/analytic/lower_bound.hpp"
 #include "models/records.hpp"
+#include "models/workloads/job.hpp"
 #include "models/workloads/jobs/arrivals.hpp"
-#include "models/workloads/scripts/exchange.hpp"
 #include "models/workloads/transformers/serving.hpp"
 #include "models/workloads/transformers/transformer.hpp"
 #include "sim/model.hpp"
@@ -35,6 +35,8 @@ class Inference final : public Job {
   }
 
   HostCosts host_costs() const override { return {}; }
+
+  double timeline_rows() const override { return requests_ * (2.0 + shards_); }
 
   std::vector<TrafficPart> traffic() const override { return traffic_; }
 
@@ -75,24 +77,19 @@ class Inference final : public Job {
     }
     estimate.alpha_beta = to_time(end);
     estimate.lower_bound = std::max(prefilled, cuts.time()) + serving_.decode_time;
-    estimate.least_round =
-        serving_.requests.back().arrival + serving_.prefill_time + serving_.decode_time;
     return estimate;
   }
 
   std::vector<JobFigure> figures(const Outcome& outcome, Time time) const override {
-    std::map<std::string_view, std::vector<double>> times;
-    for (const OperationRecord& record : outcome.operations) {
-      // The requests that did finish would flatter a run that did not.
-      if (record.job != index() || time == kNever) continue;
-      times[record.name].push_back(in_microseconds(record.end - record.begin));
-    }
     std::vector<JobFigure> figures;
-    const auto add = [&](std::string_view name, std::string_view operation, std::string_view what) {
+    const auto add = [&](std::string_view name, Serving::Measure kind, std::string_view what) {
+      // The requests that did finish would flatter a run that did not.
+      const bool known = time != kNever && kind < outcome.jobs[index()].latencies.size();
+      std::vector<Time> times = known ? outcome.jobs[index()].latencies[kind] : std::vector<Time>();
       for (const int percent : {50, 99}) {
-        figures.push_back({fmt::format("p{}_{}_us", percent, name), "us",
-                           fmt::format("{}th percentile of {}", percent, what),
-                           percentile(times[operation], percent)});
+        figures.push_back(JobFigure::of_time(fmt::format("p{}_{}", percent, name),
+                                             fmt::format("{}th percentile of {}", percent, what),
+                                             percentile(times, percent, kNever)));
       }
     };
     add("latency", Serving::kWholeRequest, "the time from a request to its whole response");

@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "models/workloads/scripts/scripted_job.hpp"
+#include "models/workloads/schedule/scheduled_job.hpp"
 #include "sim/model.hpp"
 #include "sim/text/quantity_text.hpp"
 #include "sim/text/text.hpp"
@@ -21,33 +21,26 @@ Steps pass_face(std::optional<RankId> to, std::optional<RankId> from, Bytes face
 }
 
 // A channel for each direction: 2a goes up axis a, and 2a + 1 down it.
-class Halo final : public Exchange {
+class Halo final : public PlannedExchange {
  public:
   Halo(const Site& site, std::vector<int> grid, bool periodic, Bytes face)
-      : Exchange("halo", "exchange"),
-        grid_(std::move(grid)),
-        periodic_(periodic),
-        face_(face),
-        everyone_(site.hosts.size()) {
-    std::iota(everyone_.begin(), everyone_.end(), 0);
-    for (const RankId rank : everyone_) add_to_form(site, rank);
+      : grid_(std::move(grid)), periodic_(periodic), face_(face) {
+    name = "exchange";
+    for (RankId rank = 0; rank < site.hosts.size(); ++rank) add_to_forms(site, rank);
   }
 
-  Activity activity(RankId rank) const override {
-    Activity activity{.size = face_, .ranks = everyone_};
+  std::vector<Steps> steps(Member me) const override {
+    std::vector<Steps> channels;
+    channels.reserve(directions());
     for (std::uint32_t way = 0; way < directions(); ++way) {
-      activity.channels.push_back(pass_face(neighbour(rank, way), neighbour(rank, way ^ 1), face_));
+      channels.push_back(pass_face(neighbour(me, way), neighbour(me, way ^ 1), face_));
     }
-    return activity;
+    return channels;
   }
 
-  std::uint32_t group_of(RankId /*rank*/) const override { return 0; }
-
-  void for_each_flow(const FlowVisitor& visit) const override {
-    for (const RankId rank : everyone_) {
-      for (std::uint32_t way = 0; way < directions(); ++way) {
-        if (const auto to = neighbour(rank, way)) visit({rank, *to, way, face_}, face_);
-      }
+  void for_each_flow(Member sender, const FlowVisitor& visit) const override {
+    for (std::uint32_t way = 0; way < directions(); ++way) {
+      if (const auto to = neighbour(sender, way)) visit({sender, *to, way, face_});
     }
   }
 
@@ -64,35 +57,46 @@ class Halo final : public Exchange {
   }
 
   // The longest α, and every face that leaves by the same port.
-  void add_to_form(const Site& site, RankId rank) {
+  struct Ports {
     std::array<Seconds, 2> alpha{};
     std::array<Seconds, 2> busy{};
-    for (std::uint32_t way = 0; way < directions(); ++way) {
-      const auto to = neighbour(rank, way);
-      if (!to) continue;
-      require_path(site.platform, site.hosts[rank], site.hosts[*to]);
-      const LinkModel link =
-          site.costs.on(link_between(site.platform, site.hosts[rank], site.hosts[*to]));
+
+    void add(const LinkModel& link, Bytes face, Form& form) {
       const std::size_t port = link.within_server ? 1 : 0;
-      alpha[port] = std::max(alpha[port], link.alpha(face_.real()));
-      busy[port] += link.serialisation(face_.real());
-      form_.alpha_beta = std::max(form_.alpha_beta, to_time(alpha[port] + busy[port]));
-      note_link(form_, link);
+      alpha[port] = std::max(alpha[port], link.alpha(face.real()));
+      busy[port] += link.serialisation(face.real());
+      form.period = form.whole = std::max(form.whole, to_time(alpha[port] + busy[port]));
     }
+  };
+
+  void add_to_forms(const Site& site, RankId rank) {
+    Ports real;
+    Ports given;
+    for_each_flow(rank, [&](const FlowDemand& flow) {
+      require_path(site.platform, site.hosts[rank], site.hosts[flow.destination]);
+      const LinkModel link =
+          link_between(site.platform, site.hosts[rank], site.hosts[flow.destination]);
+      real.add(link, face_, form);
+      given.add(site.given.on(link), face_, formula);
+      note_link(estimate, site.given.on(link));
+    });
   }
 
   std::vector<int> grid_;
   bool periodic_;
   Bytes face_;
-  std::vector<RankId> everyone_;
 };
 
 }  // namespace
 
-class Stencil final : public ScriptedJob {
+class Stencil final : public ScheduledJob {
  public:
   std::string description() const override {
     return fmt::format("stencil on {} ranks, with faces of {}", grid_text(grid_), readable(face_));
+  }
+
+  std::vector<JobFigure> figures(const Outcome& outcome, Time time) const override {
+    return scaling_figures(outcome, time);
   }
 
  private:
@@ -122,8 +126,6 @@ class Stencil final : public ScriptedJob {
     return static_cast<std::uint32_t>(ranks);
   }
 
-  std::vector<std::string> parts() const override { return {"halo", "reduction"}; }
-
   void check() const {
     if (const auto needed = ranks_needed(); needed && *needed != ranks()) {
       throw SettingError(key("grid"),
@@ -137,19 +139,19 @@ class Stencil final : public ScriptedJob {
     }
   }
 
-  Script write_script(RandomStream& /*random*/) override {
+  Schedule write_schedule(RandomStream& /*random*/) override {
     check();
     grid_ = given_grid_.value_or(squarest_grid(static_cast<int>(ranks()), dimensions_.value_or(3)));
     face_ = checked_size(std::pow(cells_, grid_.size() - 1) * halo_ * cell_size_.real(), "cells");
-    Script script{.width = ranks(), .stages = {{}}};
-    script.compute("compute", compute_);
-    script.join(script.make<Halo>(site(), grid_, periodic_, face_));
-    if (reduction_ != kUnlimited) {
-      script.join(script.make<GroupExchange>(
-          "reduction", site(), std::make_shared<Groups>(site(), 0, ranks(), 1, ranks()),
-          CollectiveCall{Operation::kAllReduce, reduction_}));
-    }
-    return script;
+    Schedule schedule{.ranks = ranks(), .parts = {"halo", "reduction"}};
+    const std::uint32_t all = schedule.add(Communicator::strided(0, ranks(), 1, ranks()));
+    TaskChain chain(schedule);
+    chain.compute("compute", compute_);
+    chain.then(chain.call(
+        0, {all, {.size = face_}, std::make_shared<Halo>(site(), grid_, periodic_, face_)}));
+    if (reduction_ != kUnlimited)
+      chain.then(chain.call(1, {all, {Operation::kAllReduce, reduction_}}));
+    return schedule;
   }
 
   std::optional<std::vector<int>> given_grid_;

@@ -3,52 +3,45 @@
 
 #include <fmt/core.h>
 
+#include "models/workloads/collective.hpp"
+#include "models/workloads/schedule/scheduled_job.hpp"
+#include "models/workloads/traces/collective_order.hpp"
 #include "models/workloads/traces/trace_format.hpp"
-#include "models/workloads/traces/trace_plan.hpp"
 #include "sim/model.hpp"
 #include "sim/text/text.hpp"
 
 namespace fabricsim {
 
-class TraceJob final : public Job {
+class TraceJob final : public ScheduledJob {
  public:
-  std::unique_ptr<RankProgram> program(RankId rank) const override {
-    return plan_->program(rank, start());
-  }
-
-  void for_each_flow(const std::function<void(const FlowDemand&)>& visit) const override {
-    plan_->for_each_flow(visit);
-  }
-
   std::string description() const override {
-    return fmt::format("{}{} on {}", file_name(path_), plan_->trace().detail,
-                       counted(ranks(), "rank"));
+    return fmt::format("{}{} on {}", file_name(path_), schedule().detail, counted(ranks(), "rank"));
   }
-
-  Estimate estimate() const override { return plan_->estimate(); }
-
-  HostCosts host_costs() const override { return plan_->collectives().host_costs(); }
-
-  std::vector<std::string> notes() const override { return plan_->trace().notes(); }
 
   std::vector<std::string> companion_files() const override { return format_->companions(path_); }
 
  private:
   void declare_own(const Parameters& parameters) override {
     format_ =
-        parameters.choose_model("format", built_in_trace_formats(), "", "The file's format").second;
+        parameters.choose_model("format", models().trace_formats, "", "The file's format").second;
     parameters.add_file("path", path_, "The trace; for Chakra, any rank's file or their prefix",
                         true, format_->endings());
-    algorithm_ = parameters
-                     .idle_if("it can do no collective of this trace",
-                              [this] { return !plan_->collectives().uses(algorithm_); })
-                     .choose_text("algorithm", algorithm_choices(), "auto",
-                                  "For the collectives that it can do; the others stay on auto");
-    protocol_ = parameters
-                    .idle_if("the trace has no collectives",
-                             [this] { return plan_->collectives().empty(); })
-                    .choose_text("protocol", protocol_choices(), "auto",
-                                 "NCCL's protocol, for every collective");
+    algorithm_ =
+        parameters
+            .idle_if("it can do no collective of this trace",
+                     [this] {
+                       return std::ranges::none_of(schedule().calls,
+                                                   [&](const ScheduledCall& call) {
+                                                     return call.collective.algorithm == algorithm_;
+                                                   });
+                     })
+            .choose_text("algorithm", names_of(models().algorithms, {"auto", "best"}), "auto",
+                         "For the collectives that it can do; the others stay on auto");
+    protocol_ =
+        parameters
+            .idle_if("the trace has no collectives", [this] { return schedule().calls.empty(); })
+            .choose_text("protocol", protocol_choices(), "auto",
+                         "NCCL's protocol, for every collective");
     parameters.add("compute_scale", compute_scale_,
                    "Multiplies the time of every computation; 0 leaves only the communication",
                    {0.0, 1000.0});
@@ -64,18 +57,29 @@ class TraceJob final : public Job {
   // A trace was laid out for whole servers, with its tensor groups inside them.
   std::uint32_t ranks_together() const override { return platform().fabric->gpus_per_server; }
 
-  void plan(RandomStream /*random*/) override {
-    Trace trace = unplanned_ ? std::move(*unplanned_) : format_->read(path_, {ranks(), true});
+  Schedule write_schedule(RandomStream& /*random*/) override {
+    Schedule trace = unplanned_ ? std::move(*unplanned_) : format_->read(path_, {ranks(), true});
     unplanned_.reset();
     check_ranks(trace);
-    for (RankTrace& rank : trace.by_rank) {
-      for (TraceOp& op : rank.ops) op.duration = to_time(in_seconds(op.duration) * compute_scale_);
+    for (TaskGraph& graph : trace.graphs) {
+      for (Task& task : graph.tasks) {
+        task.duration = to_time(in_seconds(task.duration) * compute_scale_);
+        task.label = label_of(trace, task);
+      }
     }
-    plan_ = std::make_unique<TracePlan>(
-        std::move(trace), TraceSetting{platform(), hosts(), given_costs(), algorithm_, protocol_});
+    order_collectives(trace, {.algorithm = algorithm_, .protocol = protocol_}, models().algorithms);
+    return trace;
   }
 
-  void check_ranks(const Trace& trace) const {
+  static std::string_view label_of(Schedule& trace, const Task& task) {
+    if (task.kind == Task::Kind::kCompute) return task.duration > Time() ? "compute" : "";
+    std::string_view what = task.kind == Task::Kind::kSend ? "send" : "receive";
+    if (task.kind == Task::Kind::kCollective) what = name_of(task.operation);
+    return trace.parts.empty() ? what
+                               : trace.label(fmt::format("{} {}", trace.parts[task.part], what));
+  }
+
+  void check_ranks(const Schedule& trace) const {
     if (trace.ranks == ranks()) return;
     const std::string name = file_name(path_);
     if (ranks_chosen_) {
@@ -93,8 +97,7 @@ class TraceJob final : public Job {
   std::string protocol_;
   double compute_scale_ = 1;
   bool ranks_chosen_ = false;
-  mutable std::optional<Trace> unplanned_;  // read early, to count its ranks
-  std::unique_ptr<const TracePlan> plan_;
+  mutable std::optional<Schedule> unplanned_;  // read early, to count its ranks
 };
 
 template std::unique_ptr<Job> create<Job, TraceJob>();

@@ -5,7 +5,8 @@
 
 #include <fmt/core.h>
 
-#include "models/workloads/scripts/scripted_job.hpp"
+#include "models/workloads/collective.hpp"
+#include "models/workloads/schedule/scheduled_job.hpp"
 #include "models/workloads/transformers/training_plan.hpp"
 #include "sim/model.hpp"
 #include "sim/text/quantity_text.hpp"
@@ -13,7 +14,7 @@
 
 namespace fabricsim {
 
-class Training final : public ScriptedJob {
+class Training final : public ScheduledJob {
  public:
   std::string description() const override {
     return fmt::format("step of {} on {} ranks (tensor {}, data {}, pipeline {}{}{})",
@@ -23,12 +24,12 @@ class Training final : public ScriptedJob {
   }
 
   std::vector<JobFigure> figures(const Outcome& outcome, Time time) const override {
-    std::vector<JobFigure> figures = ScriptedJob::figures(outcome, time);
+    std::vector<JobFigure> figures = scaling_figures(outcome, time);
     const double tokens = plan_.tokens() * plan_.micro_batches * plan_.data;
-    const Time ideal = std::max(script().time_without_network(), 1_ps);
+    const Time ideal = std::max(ideal_step_time(), 1_ps);
     figures.push_back({"pipeline_bubble", "1",
                        "The share of the ideal step for which the mean stage stands idle",
-                       (ideal - script().mean_compute_of_busiest()) / ideal});
+                       (ideal - mean_compute(std::ranges::max(plan_.expert_loads))) / ideal});
     figures.push_back({"tokens_per_second", "1/s", "Over all ranks",
                        time == kNever ? NAN : tokens / in_seconds(step_time(time)), true});
     figures.push_back({"parameters", "1", "Of the whole model", plan_.model.parameters()});
@@ -115,11 +116,7 @@ class Training final : public ScriptedJob {
 
   std::uint32_t ranks_together() const override { return plan_.tensor; }
 
-  std::vector<std::string> parts() const override {
-    return {"tensor", "data", "pipeline", "expert"};
-  }
-
-  Script write_script(RandomStream& random) override {
+  Schedule write_schedule(RandomStream& random) override {
     plan_.model = given_model_.resolve(key(""));
     plan_.data = data_.value_or(std::max(static_cast<int>(ranks() / ranks_with(1)), 1));
     plan_.sequence_parallel = sequence_parallel_.value_or(plan_.expert > 1);
@@ -134,7 +131,7 @@ class Training final : public ScriptedJob {
     check_degrees();
     check_limits();
     plan_.expert_loads = expert_loads(random);
-    return training_script(plan_, site());
+    return training_schedule(plan_, platform().stack.launch_latency);
   }
 
   void require(bool holds, std::string_view setting, const std::string& problem) const {

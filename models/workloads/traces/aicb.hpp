@@ -26,19 +26,19 @@ class AicbTrace {
   AicbTrace(const std::string& path, std::optional<std::int64_t> declared, RanksOffered offered);
 
   // After `earlier`, if there is one.
-  OpId add(TraceOp op, std::optional<OpId> earlier);
+  TaskId add(Task op, std::optional<TaskId> earlier);
 
   // None if it would move nothing.
-  std::optional<OpId> add_collective(TraceOp op, RankStride group, std::optional<OpId> earlier);
+  std::optional<TaskId> add_collective(Task op, RankStride group, std::optional<TaskId> earlier);
 
-  Trace trace;
+  Schedule trace;
   RankId rank = 0;  // that operations are added to
 
  private:
   std::map<std::pair<RankStride, RankId>, std::uint32_t> communicators_;  // with its first rank
 };
 
-Trace read_aicb_text(TextFile& file, RanksOffered offered);
-Trace read_aicb_csv(TextFile& file, RanksOffered offered);
+Schedule read_aicb_text(TextFile& file, RanksOffered offered);
+Schedule read_aicb_csv(TextFile& file, RanksOffered offered);
 
 }  // namespace fabricsim

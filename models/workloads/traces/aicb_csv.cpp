@@ -12,7 +12,7 @@ namespace fabricsim {
 namespace {
 
 struct AicbCall {
-  TraceOp op;
+  Task op;
   std::int64_t line;
   std::string group;
   std::optional<std::int64_t> members;
@@ -60,7 +60,7 @@ std::string enumerator(const std::string& cell) {
   return lower_case(cell.substr(cell.rfind('.') + 1));
 }
 
-void read_calls(TextFile& file, AicbStage& stage, Trace& trace, bool has_stages) {
+void read_calls(TextFile& file, AicbStage& stage, Schedule& trace, bool has_stages) {
   const std::map<std::string, Operation> by_name{
       {"all_reduce", Operation::kAllReduce},
       {"all_gather", Operation::kAllGather},
@@ -99,19 +99,19 @@ void read_calls(TextFile& file, AicbStage& stage, Trace& trace, bool has_stages)
       trace.note("rows of embedding_group, ignored because AICB forms no such group");
       continue;
     }
-    const Bytes size(file.to_integer(csv.cell(kSize), "msg_size", 0, kLargestTraceOp.count()));
+    const Bytes size(file.to_integer(csv.cell(kSize), "msg_size", 0, kLargestTask.count()));
     AicbCall call{
         {.size = type == "barrier" ? 0_B : size, .name = fmt::format("line {}", file.line())},
         file.line(),
         group,
         std::nullopt,
-        number(kCount, 0, kMostTraceOps).value_or(1)};
+        number(kCount, 0, kMostTasks).value_or(1)};
     if (is_transfer) {
       const std::string way = lower_case(csv.cell(kAdditional));
       if (!is_among(way, "send_next send_prev recv_next recv_prev")) {
         throw file.error("'additional' must be send_next, send_prev, recv_next or recv_prev");
       }
-      call.op.kind = type == "isend" ? TraceOp::Kind::kSend : TraceOp::Kind::kReceive;
+      call.op.kind = type == "isend" ? Task::Kind::kSend : Task::Kind::kReceive;
       call.stages_away = way.ends_with("next") ? 1 : -1;
     } else {
       if (!by_name.contains(type)) throw file.error(fmt::format("'{:.40}' is no comm_type", type));
@@ -121,14 +121,14 @@ void read_calls(TextFile& file, AicbStage& stage, Trace& trace, bool has_stages)
     // Megatron's exchange with the next stage is one call, whose receive AICB lists first.
     const bool overtakes = type == "isend" && call.stages_away == 1 && !stage.calls.empty() &&
                            stage.calls.back().stages_away == 1 &&
-                           stage.calls.back().op.kind == TraceOp::Kind::kReceive;
+                           stage.calls.back().op.kind == Task::Kind::kReceive;
     stage.calls.insert(stage.calls.end() - (overtakes ? 1 : 0), std::move(call));
   }
 }
 
 // Megatron's order: tensor-parallel ranks are neighbours, then come experts, replicas and stages.
 // A group whose size no row gives takes all the ranks that the others leave it.
-std::map<std::string, RankStride> groups_of(const std::vector<AicbStage>& stages, Trace& trace) {
+std::map<std::string, RankStride> groups_of(const std::vector<AicbStage>& stages, Schedule& trace) {
   std::map<std::string, std::optional<std::int64_t>> sizes;
   for (const AicbStage& stage : stages) {
     for (const AicbCall& call : stage.calls) {
@@ -160,10 +160,10 @@ std::map<std::string, RankStride> groups_of(const std::vector<AicbStage>& stages
 
 }  // namespace
 
-Trace read_aicb_csv(TextFile& file, RanksOffered offered) {
+Schedule read_aicb_csv(TextFile& file, RanksOffered offered) {
   auto [ranks, stages] = read_titles(file);
   AicbTrace out(file.path(), ranks, offered);
-  Trace& trace = out.trace;
+  Schedule& trace = out.trace;
   if (trace.ranks % stages.size() != 0) {
     throw trace.error(
         fmt::format("{} ranks do not divide into {} stages", trace.ranks, stages.size()));
@@ -172,12 +172,12 @@ Trace read_aicb_csv(TextFile& file, RanksOffered offered) {
   const std::map<std::string, RankStride> groups = groups_of(stages, trace);
   const std::int64_t width = trace.ranks / std::ssize(stages);
 
-  const auto add = [&](const AicbCall& call, std::optional<OpId> last) -> std::optional<OpId> {
+  const auto add = [&](const AicbCall& call, std::optional<TaskId> last) -> std::optional<TaskId> {
     const auto refuse = [&](const std::string& cause) {
       throw error_at(file.path(), call.line, cause);
     };
     if (call.stages_away != 0) {
-      TraceOp transfer = call.op;
+      Task transfer = call.op;
       transfer.peer = out.rank + call.stages_away * width;
       if (transfer.peer < trace.ranks) return out.add(transfer, last);
       trace.note("transfers past the first or last stage, skipped as AICB skips them");
@@ -190,12 +190,12 @@ Trace read_aicb_csv(TextFile& file, RanksOffered offered) {
       refuse(fmt::format("{} ranks do not divide into groups of {} that lie {} apart", trace.ranks,
                          group.size, group.stride));
     }
-    const std::optional<OpId> added = out.add_collective(call.op, group, last);
+    const std::optional<TaskId> added = out.add_collective(call.op, group, last);
     return added ? added : last;
   };
-  if (stages.size() > 1) trace.by_rank.resize(trace.ranks);
-  for (; out.rank < trace.by_rank.size(); ++out.rank) {
-    std::optional<OpId> last;
+  if (stages.size() > 1) trace.graphs.resize(trace.ranks);
+  for (; out.rank < trace.graphs.size(); ++out.rank) {
+    std::optional<TaskId> last;
     for (const AicbCall& call : stages[out.rank / width].calls) {
       for (std::int64_t again = 0; again < call.count; ++again) last = add(call, last);
     }

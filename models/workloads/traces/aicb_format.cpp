@@ -8,7 +8,7 @@ namespace fabricsim {
 
 AicbTrace::AicbTrace(const std::string& path, std::optional<std::int64_t> declared,
                      RanksOffered offered)
-    : trace{.path = path, .ranks = offered.count, .by_rank = std::vector<RankTrace>(1)} {
+    : trace{.path = path, .ranks = offered.count, .graphs = std::vector<TaskGraph>(1)} {
   if (!declared || *declared == offered.count) return;
   if (offered.chosen) {
     trace.note(fmt::format("ranks that run it, in place of the file's {}", *declared), trace.ranks);
@@ -17,14 +17,14 @@ AicbTrace::AicbTrace(const std::string& path, std::optional<std::int64_t> declar
   }
 }
 
-OpId AicbTrace::add(TraceOp op, std::optional<OpId> earlier) {
-  const OpId id = trace.add(rank, std::move(op));
-  if (earlier) trace.by_rank[rank].require(id, *earlier);
+TaskId AicbTrace::add(Task op, std::optional<TaskId> earlier) {
+  const TaskId id = trace.add(rank, std::move(op));
+  if (earlier) trace.graphs[rank].require(id, *earlier);
   return id;
 }
 
-std::optional<OpId> AicbTrace::add_collective(TraceOp op, RankStride group,
-                                              std::optional<OpId> earlier) {
+std::optional<TaskId> AicbTrace::add_collective(Task op, RankStride group,
+                                                std::optional<TaskId> earlier) {
   if (group.size == 1 || (op.size == 0_B && op.operation != Operation::kBarrier)) {
     trace.note("collectives of no bytes or on one rank, skipped");
     return std::nullopt;
@@ -38,27 +38,27 @@ std::optional<OpId> AicbTrace::add_collective(TraceOp op, RankStride group,
     // Ranks that run one list share a communicator of all such groups.
     std::map<RankId, std::vector<RankId>> groups;
     for (RankId one = 0; one < trace.ranks; ++one) {
-      if (trace.is_uniform() || first_of(one) == first_of(rank))
+      if (trace.width() > 1 || first_of(one) == first_of(rank))
         groups[first_of(one)].push_back(one);
     }
     Communicator& communicator = trace.communicators.emplace_back();
     communicator.name = fmt::format("the groups of {}", group.size);
     for (auto& [first, members] : groups) communicator.groups.push_back(std::move(members));
   }
-  op.kind = TraceOp::Kind::kCollective;
+  op.kind = Task::Kind::kCollective;
   op.communicator = entry->second;
   return add(std::move(op), earlier);
 }
 
 class AicbFormat final : public TraceFormat {
  public:
-  Trace read(const std::string& path, RanksOffered offered) const override {
+  Schedule read(const std::string& path, RanksOffered offered) const override {
     constexpr std::size_t kHead = 4096;
     TextFile file(path);
     const bool is_csv =
         lower_case(file.text().substr(0, kHead)).find("comm_type") != std::string::npos;
-    Trace trace = is_csv ? read_aicb_csv(file, offered) : read_aicb_text(file, offered);
-    if (trace.op_count == 0) throw file.error("there is nothing to run; add a row");
+    Schedule trace = is_csv ? read_aicb_csv(file, offered) : read_aicb_text(file, offered);
+    if (trace.task_count == 0) throw file.error("there is nothing to run; add a row");
     return trace;
   }
 };

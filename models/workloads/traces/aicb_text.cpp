@@ -72,7 +72,7 @@ class AicbTextReader {
   AicbTextReader(TextFile& file, RanksOffered offered)
       : file_(file), header_(file), out_(file.path(), header_.gpus, offered) {}
 
-  Trace read() {
+  Schedule read() {
     lay_out_groups();
     read_rows();
     if (header_.is_micro) {
@@ -123,8 +123,8 @@ class AicbTextReader {
   }
 
   void read_rows() {
-    const std::int64_t count = file_.to_integer(file_.next_line().value_or(""),
-                                                "the number of rows", 1, kMostTraceOps / 9);
+    const std::int64_t count =
+        file_.to_integer(file_.next_line().value_or(""), "the number of rows", 1, kMostTasks / 9);
     const std::int64_t count_line = file_.line();
     while (const auto line = file_.next_line()) {
       if (std::ssize(rows_) < count) {
@@ -143,7 +143,7 @@ class AicbTextReader {
 
   Time nanoseconds(std::string_view text) const {
     const double time = file_.to_real(text, "a time in ns");
-    if (time >= 0 && time <= kLongestTraceOp / 1_ns) return (1_ns).scaled(time);
+    if (time >= 0 && time <= kLongestTask / 1_ns) return (1_ns).scaled(time);
     throw file_.error(fmt::format("a time must be from 0 to 1e15 ns, not {:g}", time));
   }
 
@@ -158,8 +158,8 @@ class AicbTextReader {
       Phase& phase = row.phases[pass];
       phase.compute = nanoseconds(fields[2 + 3 * pass]);
       read_operation(fields[3 + 3 * pass], pass, phase);
-      phase.size = Bytes(
-          file_.to_integer(fields[4 + 3 * pass], "a size in bytes", 0, kLargestTraceOp.count()));
+      phase.size =
+          Bytes(file_.to_integer(fields[4 + 3 * pass], "a size in bytes", 0, kLargestTask.count()));
     }
     return row;
   }
@@ -202,7 +202,7 @@ class AicbTextReader {
     const auto collective = out_.add_collective(
         {.operation = *phase.operation, .size = phase.size, .name = row.name}, phase.group, last_);
     if (!collective) return;
-    const OpId update = out_.add({.duration = row.update, .name = row.name}, collective);
+    const TaskId update = out_.add({.duration = row.update, .name = row.name}, collective);
     if (blocks) last_ = update;
   }
 
@@ -242,12 +242,12 @@ class AicbTextReader {
   std::int64_t data_ = 1;  // the degree of data parallelism
   RankStride experts_{};
   std::vector<Row> rows_;
-  std::optional<OpId> last_;
+  std::optional<TaskId> last_;
 };
 
 }  // namespace
 
-Trace read_aicb_text(TextFile& file, RanksOffered offered) {
+Schedule read_aicb_text(TextFile& file, RanksOffered offered) {
   return AicbTextReader(file, offered).read();
 }
 

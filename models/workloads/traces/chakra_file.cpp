@@ -111,7 +111,7 @@ std::vector<ChakraNode> read_chakra_file(const std::string& path) {
     const auto refuse = [&, start = stream.CurrentPosition()](std::string_view cause) {
       throw InputError(fmt::format("{}: message {}, at byte {}: {}", path, count, start, cause));
     };
-    if (count > kMostTraceOps) refuse("that is more nodes than a trace may have");
+    if (count > kMostTasks) refuse("that is more nodes than a trace may have");
     const bool is_node = count > 1;  // the first holds only metadata
     int size = 0;
     if (!stream.ReadVarintSizeAsInt(&size) || !stream.ReadString(&encoded, size) ||

@@ -32,9 +32,9 @@ class ChakraReader {
   ChakraReader(const std::string& path, ProcessGroups groups, const Roofline& roofline)
       : trace_{.path = path}, given_groups_(std::move(groups)), roofline_(roofline) {}
 
-  Trace read(RanksOffered offered) {
+  Schedule read(RanksOffered offered) {
     const std::map<std::uint32_t, std::string> files = chakra_files(trace_.path);
-    trace_.by_rank.resize(files.size());
+    trace_.graphs.resize(files.size());
     trace_.ranks = files.size();
     for (RankId rank = 0; rank < files.size(); ++rank) {
       if (!files.contains(rank)) {
@@ -51,7 +51,7 @@ class ChakraReader {
       add_dependencies(nodes);
       order_streams(nodes);
     }
-    if (trace_.op_count == 0) throw trace_.error("there are no nodes; is it a Chakra trace?");
+    if (trace_.task_count == 0) throw trace_.error("there are no nodes; is it a Chakra trace?");
     if ((roofline_.teraflops || roofline_.memory_bandwidth) && !used_roofline_) {
       throw trace_.error(
           "no node has work without a duration; remove teraflops and memory_bandwidth");
@@ -138,7 +138,7 @@ class ChakraReader {
     return named->second = entry->second;
   }
 
-  TraceOp operation_of(const ChakraNode& node) {
+  Task operation_of(const ChakraNode& node) {
     if (node.type > ChakraNode::kCollective) {
       throw error(node, fmt::format("{} is no type of node", node.type));
     }
@@ -150,22 +150,22 @@ class ChakraReader {
       return computation(node);
     }
     if (node.number("comm_priority").value_or(0) != 0) trace_.note("priorities, ignored");
-    TraceOp op{.name = label(node)};
-    if (!is_barrier) op.size = Bytes(whole(node, "comm_size", kLargestTraceOp.count()));
+    Task op{.name = label(node)};
+    if (!is_barrier) op.size = Bytes(whole(node, "comm_size", kLargestTask.count()));
     return node.type == ChakraNode::kCollective ? collective(node, op) : transfer(node, op);
   }
 
-  TraceOp computation(const ChakraNode& node) {
+  Task computation(const ChakraNode& node) {
     const bool on_cpu = node.number("is_cpu_op").value_or(0) != 0;
     const double thread = node.number("tid").value_or(0);
     const std::pair unit(on_cpu,
                          std::to_string(on_cpu ? thread : node.number("stream").value_or(thread)));
     const Seconds time =
         node.microseconds > 0 ? 1e-6 * static_cast<double>(node.microseconds) : roofline(node);
-    if (std::isnan(time) || time < 0 || time > in_seconds(kLongestTraceOp)) {
+    if (std::isnan(time) || time < 0 || time > in_seconds(kLongestTask)) {
       throw error(node, "its time must be from 0 to 1e6 s");
     }
-    return {.unit = units_.try_emplace(unit, units_.size()).first->second,
+    return {.stream = units_.try_emplace(unit, units_.size()).first->second,
             .duration = to_time(time),
             .name = label(node)};
   }
@@ -183,7 +183,7 @@ class ChakraReader {
                     bandwidth ? bytes * per_byte(*bandwidth) : 0);
   }
 
-  TraceOp collective(const ChakraNode& node, TraceOp op) {
+  Task collective(const ChakraNode& node, Task op) {
     const auto operation =
         kChakraOperations[whole(node, "comm_type", kChakraOperations.size() - 1)];
     if (!operation) {
@@ -193,20 +193,20 @@ class ChakraReader {
     if (node.leaves_out_a_dimension) {
       trace_.note("collectives that leave out a dimension, run on their whole group");
     }
-    op.kind = TraceOp::Kind::kCollective;
+    op.kind = Task::Kind::kCollective;
     op.operation = *operation;
     op.communicator = communicator_of(node);
     if (operation == Operation::kAllGather) {  // whose size here is one rank's input
       const auto members = std::ssize(trace_.communicators[op.communicator].groups.front());
-      op.size = Bytes(whole(node, "comm_size", kLargestTraceOp.count() / members)) * members;
+      op.size = Bytes(whole(node, "comm_size", kLargestTask.count() / members)) * members;
     }
     return op;
   }
 
-  TraceOp transfer(const ChakraNode& node, TraceOp op) {
+  Task transfer(const ChakraNode& node, Task op) {
     const bool sends = node.type == ChakraNode::kSend;
     const std::string_view end = sends ? "comm_dst" : "comm_src";
-    op.kind = sends ? TraceOp::Kind::kSend : TraceOp::Kind::kReceive;
+    op.kind = sends ? Task::Kind::kSend : Task::Kind::kReceive;
     if (node.number("comm_tag")) op.tag = whole(node, "comm_tag", std::int64_t{1} << 53);
     if (node.number(end)) {
       op.peer = whole(node, end, kMostHosts);
@@ -222,13 +222,13 @@ class ChakraReader {
   }
 
   void add_dependencies(const std::vector<ChakraNode>& nodes) {
-    std::unordered_map<std::uint64_t, OpId> ops;
+    std::unordered_map<std::uint64_t, TaskId> ops;
     for (const ChakraNode& node : nodes) {
       if (!ops.emplace(node.id, ops.size()).second) throw error(node, "another has the same id");
     }
-    const auto add = [&](RankTrace& to, auto list, std::string_view absent) {
+    const auto add = [&](TaskGraph& to, auto list, std::string_view absent) {
       std::int64_t added = 0;
-      for (OpId later = 0; later < nodes.size(); ++later) {
+      for (TaskId later = 0; later < nodes.size(); ++later) {
         for (const std::uint64_t id : nodes[later].*list) {
           if (!ops.contains(id)) {
             trace_.note(absent);
@@ -240,11 +240,11 @@ class ChakraReader {
       }
       return added;
     };
-    RankTrace& own = trace_.by_rank[rank_];
+    TaskGraph& own = trace_.graphs[rank_];
     add(own, &ChakraNode::data_dependencies, "data dependencies on absent nodes, ignored");
 
     // PyTorch's control dependencies name a node's caller, which may well end after it.
-    RankTrace both = own;
+    TaskGraph both = own;
     const std::int64_t controls = add(both, &ChakraNode::control_dependencies,
                                       "control dependencies on absent nodes, ignored");
     both.index();
@@ -260,33 +260,33 @@ class ChakraReader {
   // A stream that communicates runs its nodes in the file's order, as far as dependencies allow.
   // Sends and receives that follow each other run together, as NCCL groups them.
   void order_streams(const std::vector<ChakraNode>& nodes) {
-    RankTrace& own = trace_.by_rank[rank_];
-    std::map<std::string, std::vector<OpId>> streams;
-    for (const OpId op : own.order()) {
+    TaskGraph& own = trace_.graphs[rank_];
+    std::map<std::string, std::vector<TaskId>> streams;
+    for (const TaskId op : own.order()) {
       const std::optional<double> stream = nodes[op].number("stream");
       if (stream && nodes[op].number("is_cpu_op").value_or(0) == 0) {
         streams[std::to_string(*stream)].push_back(op);
       }
     }
-    const auto computes = [&](OpId op) { return own.ops[op].kind == TraceOp::Kind::kCompute; };
-    const auto transfers = [&](OpId op) {
-      return !computes(op) && own.ops[op].kind != TraceOp::Kind::kCollective;
+    const auto computes = [&](TaskId op) { return own.tasks[op].kind == Task::Kind::kCompute; };
+    const auto transfers = [&](TaskId op) {
+      return !computes(op) && own.tasks[op].kind != Task::Kind::kCollective;
     };
     for (const auto& [name, ops] : streams) {
       if (std::ranges::all_of(ops, computes)) continue;
-      std::vector<OpId> before;
-      std::vector<OpId> together;
-      for (const OpId op : ops) {
+      std::vector<TaskId> before;
+      std::vector<TaskId> together;
+      for (const TaskId op : ops) {
         if (!together.empty() && !(transfers(op) && transfers(together.back()))) {
           before = std::exchange(together, {});
         }
-        for (const OpId earlier : before) own.require(op, earlier);
+        for (const TaskId earlier : before) own.require(op, earlier);
         together.push_back(op);
       }
     }
   }
 
-  Trace trace_;
+  Schedule trace_;
   ProcessGroups given_groups_;
   Roofline roofline_;
   bool used_roofline_ = false;
@@ -323,7 +323,7 @@ class ChakraFormat final : public TraceFormat {
     return others;
   }
 
-  Trace read(const std::string& path, RanksOffered offered) const override {
+  Schedule read(const std::string& path, RanksOffered offered) const override {
     ProcessGroups groups =
         groups_path_.empty() ? ProcessGroups() : read_process_groups(groups_path_);
     return ChakraReader(path, std::move(groups), roofline_).read(offered);

@@ -17,7 +17,7 @@ class GoalReader {
  public:
   explicit GoalReader(const std::string& path) : file_(path), trace_{.path = path} {}
 
-  Trace read() {
+  Schedule read() {
     while (const auto line = file_.next_line()) {
       const std::string code = without_comments(*line);
       words_ = words_of(code, "{}:");
@@ -25,7 +25,7 @@ class GoalReader {
     }
     if (in_comment_) throw file_.error("the file ends inside a /* comment");
     if (rank_) throw file_.error(fmt::format("the file ends before rank {}'s '}}'", *rank_));
-    if (trace_.op_count == 0) throw file_.error("there are no operations; add one");
+    if (trace_.task_count == 0) throw file_.error("there are no operations; add one");
     return std::move(trace_);
   }
 
@@ -33,7 +33,7 @@ class GoalReader {
   struct Dependency {
     std::string later;
     std::string earlier;
-    OpEvent event;
+    TaskEvent event;
     std::int64_t line;
   };
 
@@ -77,11 +77,11 @@ class GoalReader {
     if (trace_.ranks == 0) {
       if (!accept("num_ranks")) refuse("num_ranks");
       trace_.ranks = integer("the number of ranks", 1, kMostHosts);
-      trace_.by_rank.resize(trace_.ranks);
+      trace_.graphs.resize(trace_.ranks);
     } else if (!rank_) {
       if (!accept("rank")) refuse("'rank'");
       rank_ = integer("the rank", 0, trace_.ranks - 1);
-      if (!trace_.by_rank[*rank_].ops.empty()) throw file_.error("this rank has an earlier block");
+      if (!trace_.graphs[*rank_].tasks.empty()) throw file_.error("this rank has an earlier block");
       opened_ = false;
     } else if (!opened_) {
       if (!accept("{")) refuse("'{'");
@@ -97,29 +97,29 @@ class GoalReader {
     std::string label(take("a statement"));
     if (const bool on_start = accept("irequires"); on_start || accept("requires")) {
       dependencies_.push_back({std::move(label), std::string(take("a label")),
-                               on_start ? OpEvent::kStart : OpEvent::kEnd, file_.line()});
+                               on_start ? TaskEvent::kStart : TaskEvent::kEnd, file_.line()});
       return;
     }
     const bool labelled = accept(":");
     if (!labelled) --next_;
-    TraceOp op = read_operation();
+    Task op = read_operation();
     op.name = fmt::format("{}line {}", labelled ? label + " on " : "", file_.line());
-    const OpId id = trace_.add(rank, std::move(op));
+    const TaskId id = trace_.add(rank, std::move(op));
     if (labelled && !labels_.emplace(label, id).second) {
       throw file_.error(fmt::format("rank {} uses the label {:.40} twice", rank, label));
     }
   }
 
-  TraceOp read_operation() {
-    TraceOp op;
+  Task read_operation() {
+    Task op;
     if (accept("calc")) {
-      op.unit = 0;
-      op.duration = 1_ns * integer("the time in ns", 0, kLongestTraceOp.count() / 1000);
+      op.stream = 0;
+      op.duration = 1_ns * integer("the time in ns", 0, kLongestTask.count() / 1000);
     } else if (const bool sends = accept("send"); sends || accept("recv")) {
-      op.kind = sends ? TraceOp::Kind::kSend : TraceOp::Kind::kReceive;
+      op.kind = sends ? Task::Kind::kSend : Task::Kind::kReceive;
       std::string_view size = take("the size");
       if (size.ends_with('b') || size.ends_with('B')) size.remove_suffix(1);
-      op.size = Bytes(file_.to_integer(size, "the size in bytes", 0, kLargestTraceOp.count()));
+      op.size = Bytes(file_.to_integer(size, "the size in bytes", 0, kLargestTask.count()));
       op.buffered = sends && op.size <= kLargestEagerSend;
       if (!accept(sends ? "to" : "from")) refuse(sends ? "'to'" : "'from'");
       op.peer = static_cast<RankId>(integer("the peer", sends ? 0 : -1, trace_.ranks - 1));
@@ -130,15 +130,14 @@ class GoalReader {
     return op;
   }
 
-  void read_options(TraceOp& op) {
-    const bool computes = op.kind == TraceOp::Kind::kCompute;
+  void read_options(Task& op) {
+    const bool computes = op.kind == Task::Kind::kCompute;
     while (next_ < words_.size() && words_[next_] != "}") {
       if (accept("cpu")) {
         const auto cpu = static_cast<std::uint32_t>(integer("the cpu", 0, kMostHosts));
-        if (computes) op.unit = cpu;
+        if (computes) op.stream = cpu;
       } else if (!computes && accept("tag")) {
-        op.tag =
-            integer("the tag", op.kind == TraceOp::Kind::kSend ? 0 : -1, TextFile::kAnyInteger);
+        op.tag = integer("the tag", op.kind == Task::Kind::kSend ? 0 : -1, TextFile::kAnyInteger);
       } else if (!computes && accept("nic")) {
         if (integer("the nic", 0, kMostHosts) > 0) {
           trace_.note("choices of a nic, ignored because a rank is one GPU with its NIC");
@@ -156,8 +155,8 @@ class GoalReader {
         throw error_at(file_.path(), dependency.line,
                        fmt::format("rank {} has no operation labelled {:.40}", rank, label));
       };
-      const OpId later = labelled(dependency.later);
-      trace_.by_rank[rank].require(later, labelled(dependency.earlier), dependency.event);
+      const TaskId later = labelled(dependency.later);
+      trace_.graphs[rank].require(later, labelled(dependency.earlier), dependency.event);
     }
     dependencies_.clear();
     labels_ = {};
@@ -165,13 +164,13 @@ class GoalReader {
   }
 
   TextFile file_;
-  Trace trace_;
+  Schedule trace_;
   bool in_comment_ = false;
   std::vector<std::string_view> words_;  // of the line
   std::size_t next_ = 0;
   std::optional<RankId> rank_;  // whose block this is
   bool opened_ = false;
-  std::unordered_map<std::string, OpId> labels_;
+  std::unordered_map<std::string, TaskId> labels_;
   std::vector<Dependency> dependencies_;
 };
 
@@ -179,7 +178,7 @@ class GoalReader {
 
 class GoalFormat final : public TraceFormat {
  public:
-  Trace read(const std::string& path, RanksOffered /*offered*/) const override {
+  Schedule read(const std::string& path, RanksOffered /*offered*/) const override {
     return GoalReader(path).read();
   }
 };

@@ -17,7 +17,7 @@ class MatrixReader {
   MatrixReader(const std::string& path, std::uint32_t ranks, std::optional<Time> start_unit)
       : file_(path),
         start_unit_(start_unit),
-        trace_{.path = path, .ranks = ranks, .by_rank = std::vector<RankTrace>(ranks)} {}
+        trace_{.path = path, .ranks = ranks, .graphs = std::vector<TaskGraph>(ranks)} {}
 
   HtsimMatrix read() {
     while (const auto line = file_.next_line()) {
@@ -48,7 +48,7 @@ class MatrixReader {
 
   struct Place {
     RankId rank;
-    OpId op;
+    TaskId op;
   };
 
   struct Connection {
@@ -71,7 +71,7 @@ class MatrixReader {
     std::vector<Place> targets;
   };
 
-  Place add(RankId rank, TraceOp op) { return {rank, trace_.add(rank, std::move(op))}; }
+  Place add(RankId rank, Task op) { return {rank, trace_.add(rank, std::move(op))}; }
 
   void read_other(const Words& words) {
     const std::string keyword(words[0]);
@@ -87,7 +87,7 @@ class MatrixReader {
           "expected Nodes, Connections or Triggers with a count, a flow such as "
           "'0->1 start 0 size 1000', or a trigger");
     }
-    counts_[keyword] = file_.to_integer(words[1], keyword, 0, kMostTraceOps);
+    counts_[keyword] = file_.to_integer(words[1], keyword, 0, kMostTasks);
   }
 
   Trigger& trigger_named(std::string_view id) {
@@ -158,13 +158,12 @@ class MatrixReader {
     if (source == destination) throw file_.error("this flow goes from a host to itself; remove it");
     if (settings.contains("prio")) trace_.note("priorities, ignored");
     const bool awaited = settings.contains("recv_done_trigger");
-    TraceOp op{
-        .kind = TraceOp::Kind::kSend,
-        .peer = destination,
-        .channel = channel_of(settings, source, destination),
-        .tag = awaited ? tags_++ : TraceOp::kUnreceived,
-        .size = Bytes(file_.to_integer(settings["size"], "size", 0, kLargestTraceOp.count())),
-        .name = fmt::format("line {}", file_.line())};
+    Task op{.kind = Task::Kind::kSend,
+            .peer = destination,
+            .channel = channel_of(settings, source, destination),
+            .tag = awaited ? tags_++ : Task::kUnreceived,
+            .size = Bytes(file_.to_integer(settings["size"], "size", 0, kLargestTask.count())),
+            .name = fmt::format("line {}", file_.line())};
     const Place send = add(source, op);
     if (settings.contains("start")) starts_.push_back({start_time(settings["start"]), send});
     if (settings.contains("trigger")) trigger_named(settings["trigger"]).targets.push_back(send);
@@ -172,7 +171,7 @@ class MatrixReader {
       trigger_named(settings["send_done_trigger"]).firers.push_back(send);
     }
     if (!awaited) return;
-    op.kind = TraceOp::Kind::kReceive;
+    op.kind = Task::Kind::kReceive;
     op.peer = source;
     trigger_named(settings["recv_done_trigger"]).firers.push_back(add(destination, op));
   }
@@ -185,7 +184,7 @@ class MatrixReader {
           "versions of htsim differ on the unit of start; set the job's start_unit "
           "to \"ps\" (csg-htsim) or \"us\" (uet-htsim)");
     }
-    if (count > 0 && count <= kLongestTraceOp / *start_unit_) return start_unit_->scaled(count);
+    if (count > 0 && count <= kLongestTask / *start_unit_) return start_unit_->scaled(count);
     throw file_.error("a flow must start within 1e6 s, and not before 0");
   }
 
@@ -203,7 +202,7 @@ class MatrixReader {
     }
     const Place gate =
         add(trigger.targets.front().rank,
-            {.kind = trigger.multishot ? TraceOp::Kind::kMultishot : TraceOp::Kind::kCompute,
+            {.kind = trigger.multishot ? Task::Kind::kMultishot : Task::Kind::kCompute,
              .quorum = static_cast<std::uint32_t>(needed),
              .name = fmt::format("trigger {} on line {}", id, trigger.line)});
     for (const Place firer : trigger.firers) link(firer, gate);
@@ -214,23 +213,23 @@ class MatrixReader {
   void link(Place earlier, Place later) {
     if (earlier.rank != later.rank) {
       trace_.note("triggers' signals to other hosts, each sent as an empty message");
-      TraceOp signal{.kind = TraceOp::Kind::kSend,
-                     .buffered = true,
-                     .peer = later.rank,
-                     .channel = static_cast<std::uint32_t>(flows_),
-                     .tag = tags_++,
-                     .name = "a trigger's signal"};
+      Task signal{.kind = Task::Kind::kSend,
+                  .buffered = true,
+                  .peer = later.rank,
+                  .channel = static_cast<std::uint32_t>(flows_),
+                  .tag = tags_++,
+                  .name = "a trigger's signal"};
       link(earlier, add(earlier.rank, signal));
-      signal.kind = TraceOp::Kind::kReceive;
+      signal.kind = Task::Kind::kReceive;
       signal.peer = earlier.rank;
       earlier = add(later.rank, signal);
     }
-    trace_.by_rank[later.rank].require(later.op, earlier.op);
+    trace_.graphs[later.rank].require(later.op, earlier.op);
   }
 
   TextFile file_;
   std::optional<Time> start_unit_;
-  Trace trace_;
+  Schedule trace_;
   std::map<std::string, std::int64_t> counts_;  // of the header
   std::int64_t flows_ = 0;
   std::int64_t tags_ = 0;

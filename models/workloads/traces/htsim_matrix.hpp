@@ -5,12 +5,12 @@
 #include <optional>
 #include <string>
 
-#include "models/workloads/traces/trace.hpp"
+#include "models/workloads/schedule/schedule.hpp"
 
 namespace fabricsim {
 
 struct HtsimMatrix {
-  Trace trace;  // whose time counts from the first start
+  Schedule trace;  // whose time counts from the first start
   Time first_start;
   std::int64_t flows = 0;
 };

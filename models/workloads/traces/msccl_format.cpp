@@ -30,7 +30,7 @@ class MscclReader {
   MscclReader(const std::string& path, Bytes size)
       : file_(path), size_(size), trace_{.path = path, .detail = " at " + readable(size)} {}
 
-  Trace read() {
+  Schedule read() {
     const std::string_view text = file_.text();
     const auto parsed = xml_.load_buffer(std::to_address(text.begin()), text.size());
     if (!parsed)
@@ -40,7 +40,7 @@ class MscclReader {
     if (!algo)
       throw file_.error_at_offset(0, "this is not an MSCCL algorithm, as it has no <algo>");
     trace_.ranks = integer(algo, "ngpus", 1, kMostHosts);
-    trace_.by_rank.resize(trace_.ranks);
+    trace_.graphs.resize(trace_.ranks);
     read_chunk(algo);
 
     std::vector<bool> seen(trace_.ranks);
@@ -53,7 +53,7 @@ class MscclReader {
     if (const auto absent = std::find(seen.begin(), seen.end(), false); absent != seen.end()) {
       throw error(algo, fmt::format("it lacks <gpu> {}", absent - seen.begin()));
     }
-    if (trace_.op_count == 0) throw error(algo, "it has no <step>");
+    if (trace_.task_count == 0) throw error(algo, "it has no <step>");
     return std::move(trace_);
   }
 
@@ -62,8 +62,8 @@ class MscclReader {
 
   struct StepOps {
     Element element;
-    OpId first;
-    OpId last;
+    TaskId first;
+    TaskId last;
   };
 
   InputError error(Element element, std::string_view cause) const {
@@ -85,7 +85,7 @@ class MscclReader {
   }
 
   std::int64_t integer(Element element, const char* name, std::int64_t least,
-                       std::int64_t most = kMostTraceOps) const {
+                       std::int64_t most = kMostTasks) const {
     const pugi::xml_attribute attribute = element.attribute(name);
     if (!attribute) throw error(element, fmt::format("it lacks {}", name));
     const auto value = parse_number<std::int64_t>(attribute.value());
@@ -109,7 +109,7 @@ class MscclReader {
   }
 
   void read_gpu(Element gpu, RankId rank) {
-    RankTrace& own = trace_.by_rank[rank];
+    TaskGraph& own = trace_.graphs[rank];
     std::map<std::int64_t, std::vector<StepOps>> blocks;
     for (const Element block : children(gpu, "tb")) {
       const std::int64_t id = integer(block, "id", 0);
@@ -148,24 +148,24 @@ class MscclReader {
     if (type == std::end(kMscclStepTypes)) {
       throw error(step, fmt::format("'{:.40}' is no type of step", written));
     }
-    const auto first = static_cast<OpId>(trace_.by_rank[rank].ops.size());
-    OpId last = first;
-    if (type->receives) add_transfer(step, rank, TraceOp::Kind::kReceive, name);
-    if (type->sends) last = add_transfer(step, rank, TraceOp::Kind::kSend, name);
+    const auto first = static_cast<TaskId>(trace_.graphs[rank].tasks.size());
+    TaskId last = first;
+    if (type->receives) add_transfer(step, rank, Task::Kind::kReceive, name);
+    if (type->sends) last = add_transfer(step, rank, Task::Kind::kSend, name);
     if (!type->receives && !type->sends) trace_.add(rank, {.name = name});
-    if (last != first) trace_.by_rank[rank].require(last, first);
+    if (last != first) trace_.graphs[rank].require(last, first);
     return {step, first, last};
   }
 
   // A connection is a sender, a receiver and a channel, so the channel serves as the tag.
-  OpId add_transfer(Element step, RankId rank, TraceOp::Kind kind, const std::string& name) {
-    const bool sends = kind == TraceOp::Kind::kSend;
+  TaskId add_transfer(Element step, RankId rank, Task::Kind kind, const std::string& name) {
+    const bool sends = kind == Task::Kind::kSend;
     const char* const way = sends ? "send" : "recv";
     const std::int64_t peer = integer(step.parent(), way, -1, trace_.ranks - 1);
     if (peer < 0) throw error(step, fmt::format("its <tb> has no {} peer", way));
     if (sends && !protocol_note_.empty()) trace_.note(protocol_note_);
     const std::int64_t channel = integer(step.parent(), "chan", 0);
-    const std::int64_t count = integer(step, "cnt", 0, kLargestTraceOp.count() / chunk_.count());
+    const std::int64_t count = integer(step, "cnt", 0, kLargestTask.count() / chunk_.count());
     return trace_.add(rank, {.kind = kind,
                              .buffered = sends,
                              .peer = static_cast<RankId>(peer),
@@ -178,7 +178,7 @@ class MscclReader {
   TextFile file_;
   pugi::xml_document xml_;
   Bytes size_;
-  Trace trace_;
+  Schedule trace_;
   Bytes chunk_;
   std::string protocol_note_;
 };
@@ -188,10 +188,10 @@ class MscclReader {
 class MscclFormat final : public TraceFormat {
  public:
   void declare(const Parameters& parameters) override {
-    parameters.add("size", size_, "The buffer, as nccl-tests counts it", {1_B, kLargestTraceOp});
+    parameters.add("size", size_, "The buffer, as nccl-tests counts it", {1_B, kLargestTask});
   }
 
-  Trace read(const std::string& path, RanksOffered /*offered*/) const override {
+  Schedule read(const std::string& path, RanksOffered /*offered*/) const override {
     return MscclReader(path, size_).read();
   }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "models/workloads/traces/trace.hpp"
+#include "models/workloads/schedule/schedule.hpp"
 #include "sim/parameters/registry.hpp"
 
 namespace fabricsim {
@@ -29,7 +29,7 @@ class TraceFormat {
   // The other files that `read` would open.
   virtual std::vector<std::string> companions(const std::string& /*path*/) const { return {}; }
 
-  virtual Trace read(const std::string& path, RanksOffered offered) const = 0;
+  virtual Schedule read(const std::string& path, RanksOffered offered) const = 0;
 };
 
 Registry<TraceFormat> built_in_trace_formats();

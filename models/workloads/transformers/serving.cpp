@@ -1,9 +1,12 @@
 #include "models/workloads/transformers/serving.hpp"
 
 #include <algorithm>
+#include <array>
 #include <unordered_map>
 
 #include <fmt/core.h>
+
+#include "models/job_log.hpp"
 
 namespace fabricsim {
 namespace {
@@ -32,6 +35,12 @@ class ServingRank : public RankProgram {
   std::string waiting_for() const override { return fmt::format("the end of {} requests", open_); }
 
  protected:
+  void measure(Serving::Measure kind, std::uint32_t request, Bytes size, Time begin) {
+    constexpr std::array kNames{"request", "first token", "kv transfer"};
+    host_->record(kNames[kind], request * kNames.size() + kind, size, begin);
+    host_->log().measure(rank_, kind, host_->now() - begin);
+  }
+
   void close_request() {
     if (--open_ == 0) host_->finish();
   }
@@ -67,8 +76,7 @@ class ServingClient final : public ServingRank {
     shards_heard_.erase(message.tag);
     const std::uint32_t request = request_of(message.tag);
     const bool whole = phase_of(message.tag) == Phase::kResponse;
-    host_->record(whole ? Serving::kWholeRequest : Serving::kFirstToken, request, 0_B,
-                  arrival(request));
+    measure(whole ? Serving::kWholeRequest : Serving::kFirstToken, request, 0_B, arrival(request));
     if (whole) close_request();
   }
 
@@ -124,8 +132,8 @@ class ServingShard final : public ServingRank {
 
   void acknowledged(const Message& message) override {
     if (phase_of(message.tag) != Phase::kCache) return;
-    host_->record(Serving::kKvTransfer, request_of(message.tag), serving_.cache,
-                  sent_at_.extract(message.tag).mapped());
+    measure(Serving::kKvTransfer, request_of(message.tag), serving_.cache,
+            sent_at_.extract(message.tag).mapped());
     close_request();
   }
 

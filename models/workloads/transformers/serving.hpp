@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <string_view>
 #include <vector>
 
 #include "models/rank_program.hpp"
@@ -18,10 +17,9 @@ struct Request {
 };
 
 struct Serving {
-  // Of the operations in the timeline.
-  static constexpr std::string_view kWholeRequest = "request";
-  static constexpr std::string_view kFirstToken = "first token";
-  static constexpr std::string_view kKvTransfer = "kv transfer";
+  // The kinds of time that its ranks measure.
+  enum Measure : std::uint8_t { kWholeRequest, kFirstToken, kKvTransfer };
+
   static constexpr Bytes kTokenSize = 4_B;
 
   std::vector<Request> requests;                        // in order of arrival

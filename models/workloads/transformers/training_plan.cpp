@@ -5,6 +5,8 @@
 #include <map>
 #include <tuple>
 
+#include "models/workloads/collective.hpp"
+
 namespace fabricsim {
 namespace {
 
@@ -13,6 +15,10 @@ namespace {
 enum class Among : std::uint8_t { kShards, kExperts, kReplicas, kExpertReplicas };
 
 enum class Pass : std::uint8_t { kForward, kBackward };
+
+enum Part : std::uint8_t { kTensorPart, kDataPart, kPipelinePart, kExpertPart };
+
+constexpr std::uint32_t kWeightStream = 0;  // beside the computation
 
 constexpr std::array kHoldersOfWeights{Among::kReplicas, Among::kExpertReplicas};
 
@@ -26,13 +32,17 @@ struct Module {
 
 class StageWriter {
  public:
-  StageWriter(const TrainingPlan& plan, const Site& site, Script& script, int stage)
-      : plan_(plan), model_(plan.model), site_(site), script_(script), stage_(stage) {
+  StageWriter(const TrainingPlan& plan, Time launch_latency, Schedule& schedule, int stage)
+      : plan_(plan),
+        model_(plan.model),
+        launch_latency_(launch_latency),
+        schedule_(schedule),
+        chain_(schedule),
+        stage_(stage) {
     list_modules();
   }
 
   void write() {
-    script_.stages.emplace_back();
     const int count = plan_.micro_batches;
     const int warm_up = std::min(plan_.pipeline - 1 - stage_, count);
     for (int turn = 0; turn < count + warm_up; ++turn) {
@@ -55,7 +65,8 @@ class StageWriter {
     const double shared = model_.shared_parameters() * shard;
     if (stage_ == 0)
       modules_.push_back({Module::Kind::kEmbedding, {model_.embedding_parameters() * shard}});
-    modules_.insert(modules_.end(), model_.layers / plan_.pipeline + (extra ? 1 : 0),
+    layers_ = model_.layers / plan_.pipeline + (extra ? 1 : 0);
+    modules_.insert(modules_.end(), layers_,
                     {Module::Kind::kLayer,
                      plan_.expert > 1 ? std::array{shared, mlps} : std::array{shared + mlps, 0.0}});
     if (stage_ + 1 == plan_.pipeline) {
@@ -73,9 +84,12 @@ class StageWriter {
 
     transfer(stage_ - way, stage_, index);
     for (std::size_t at = 0; at < modules.size(); ++at) {
+      const bool fills = reduces && plan_.overlap;
+      const bool loops = modules[at].kind == Module::Kind::kLayer && plan_.zero != 3 && !fills;
       if (plan_.zero == 3) gather_weights(modules, at);
-      run_module(modules[at], pass);
-      if (reduces && plan_.overlap) fill_buckets(modules[at], reduction);
+      chain_.loop(loops ? layers_ : 1, [&] { run_module(modules[at], pass); });
+      if (loops) at += layers_ - 1;
+      if (fills) fill_buckets(modules[at], reduction);
     }
     transfer(stage_, stage_ + way, index);
     if (!reduces) return;
@@ -125,22 +139,22 @@ class StageWriter {
 
   void compute(Pass pass, double flops_per_token, bool uneven = false) {
     const Time forward = plan_.gpu.time_for(flops_per_token * plan_.tokens() / plan_.tensor);
-    script_.compute(pass == Pass::kForward ? "forward" : "backward",
-                    pass == Pass::kForward ? forward : forward * 2, uneven);
+    chain_.compute(pass == Pass::kForward ? "forward" : "backward",
+                   pass == Pass::kForward ? forward : forward * 2, uneven);
   }
 
   void transfer(int from, int to, int index) {
     if (std::min(from, to) < 0 || std::max(from, to) >= plan_.pipeline) return;
     const bool sends = from == stage_;
-    const Exchange*& end = transfers_[{from, to}];
-    if (end == nullptr) {
-      const double bytes = plan_.activations() / (plan_.sequence_parallel ? plan_.tensor : 1);
-      end = &script_.make<StageTransfer>(
-          site_, sends ? StageTransfer::End::kSending : StageTransfer::End::kReceiving,
-          from * script_.width, to * script_.width, script_.width, Bytes::nearest(bytes));
-    }
-    script_.add(sends ? ScriptTask::Kind::kSend : ScriptTask::Kind::kReceive, *end,
-                (index * plan_.pipeline + from) * 2 + (to > from ? 0 : 1));
+    const double bytes = plan_.activations() / (plan_.sequence_parallel ? plan_.tensor : 1);
+    chain_.then({.kind = sends ? Task::Kind::kSend : Task::Kind::kReceive,
+                 .buffered = true,
+                 .part = kPipelinePart,
+                 .peer = (sends ? to : from) * width(),
+                 .tag = index,
+                 .size = Bytes::nearest(bytes),
+                 .duration = sends ? launch_latency_ : Time(),
+                 .label = sends ? "pipeline send" : "pipeline receive"});
   }
 
   // With overlap, the next module's weights travel while this one computes.
@@ -153,7 +167,7 @@ class StageWriter {
       gathered_ = launched_;
     };
     if (at == 0 || !plan_.overlap) gather(modules[at]);
-    const std::optional<ScriptTask> needed = gathered_;
+    const std::optional<TaskId> needed = gathered_;
     if (plan_.overlap && at + 1 < modules.size()) gather(modules[at + 1]);
     await(needed);
   }
@@ -176,22 +190,20 @@ class StageWriter {
     }
   }
 
-  void join(const Exchange* exchange) {
-    if (exchange != nullptr) script_.join(*exchange);
+  void join(const Task* collective) {
+    if (collective != nullptr) chain_.then(*collective);
   }
 
   void launch(Among among, Operation operation, double bytes) {
-    const Exchange* launched = exchange(among, operation, bytes);
-    if (launched == nullptr) return;
-    script_.add(ScriptTask::Kind::kLaunch, *launched, script_.numbers++);
-    launched_ = script_.stages.back().back();
+    if (const Task* collective = exchange(among, operation, bytes))
+      launched_ = chain_.beside(*collective);
   }
 
-  void await(const std::optional<ScriptTask>& launch) {
-    if (!launch) return;
-    script_.stages.back().push_back(
-        {ScriptTask::Kind::kAwait, launch->number, "data wait", launch->exchange});
+  void await(std::optional<TaskId> launch) {
+    if (launch) chain_.await(*launch, "data wait");
   }
+
+  std::uint32_t width() const { return plan_.tensor * plan_.data; }
 
   // The stride and the size of a group.
   std::pair<int, int> layout(Among among) const {
@@ -208,55 +220,56 @@ class StageWriter {
   }
 
   // Null if there is nothing to send, or nobody to send it to.
-  const Exchange* exchange(Among among, Operation operation, double bytes, bool homeward = false) {
+  const Task* exchange(Among among, Operation operation, double bytes, bool homeward = false) {
     const auto [stride, members] = layout(among);
     const Bytes size = Bytes::nearest(bytes);
     if (members == 1 || size == 0_B) return nullptr;
-    const Exchange*& known = exchanges_[{among, operation, size, homeward}];
-    if (known != nullptr) return known;
+    const auto [known, is_new] = collectives_.try_emplace({among, operation, size, homeward});
+    if (!is_new) return &known->second;
 
-    std::shared_ptr<const Groups>& groups = groups_[among];
-    if (!groups) {
-      groups =
-          std::make_shared<Groups>(site_, stage_ * script_.width, script_.width, stride, members);
+    if (!communicators_.contains(among)) {
+      communicators_[among] =
+          schedule_.add(Communicator::strided(stage_ * width(), width(), stride, members));
     }
-    CollectiveCall call{operation, size};
+    CollectiveCall call{.operation = operation, .size = size, .homeward = homeward};
     if (among == Among::kExperts) {
       call.algorithm = "direct";
       call.shares = shares_in_proportion(size, plan_.expert_loads);
     }
-    const char* part = among == Among::kShards ? "tensor" : "data";
-    known = &script_.make<GroupExchange>(among == Among::kExperts ? "expert" : part, site_, groups,
-                                         call, homeward);
-    return known;
+    const Part part = among == Among::kShards    ? kTensorPart
+                      : among == Among::kExperts ? kExpertPart
+                                                 : kDataPart;
+    known->second = chain_.call(part, {communicators_[among], call});
+    if (part == kDataPart) known->second.stream = kWeightStream;
+    return &known->second;
   }
 
   const TrainingPlan& plan_;
   const Transformer& model_;
-  const Site& site_;
-  Script& script_;
+  Time launch_latency_;
+  Schedule& schedule_;
+  TaskChain chain_;
   int stage_;
+  int layers_ = 0;
   std::vector<Module> modules_;
-  std::array<double, 2> filled_{};      // bytes in the open buckets
-  std::optional<ScriptTask> launched_;  // the latest
-  std::optional<ScriptTask> gathered_;
-  std::map<Among, std::shared_ptr<const Groups>> groups_;
-  std::map<std::tuple<Among, Operation, Bytes, bool>, const Exchange*> exchanges_;
-  std::map<std::pair<int, int>, const Exchange*> transfers_;  // by the stages at their ends
+  std::array<double, 2> filled_{};  // bytes in the open buckets
+  std::optional<TaskId> launched_;  // the latest
+  std::optional<TaskId> gathered_;
+  std::map<Among, std::uint32_t> communicators_;
+  std::map<std::tuple<Among, Operation, Bytes, bool>, Task> collectives_;
 };
 
 }  // namespace
 
-Script training_script(const TrainingPlan& plan, const Site& site) {
-  // The first numbers are those of the transfers between stages.
-  Script script{.width = static_cast<std::uint32_t>(plan.tensor * plan.data),
-                .loads = {},
-                .numbers = static_cast<std::uint32_t>(2 * plan.micro_batches * plan.pipeline)};
+Schedule training_schedule(const TrainingPlan& plan, Time launch_latency) {
+  Schedule schedule{.ranks = static_cast<std::uint32_t>(plan.tensor * plan.data * plan.pipeline),
+                    .parts = {"tensor", "data", "pipeline", "expert"},
+                    .loads = {}};
   for (const double load : plan.expert_loads)
-    script.loads.insert(script.loads.end(), plan.tensor, load);
+    schedule.loads.insert(schedule.loads.end(), plan.tensor, load);
   for (int stage = 0; stage < plan.pipeline; ++stage)
-    StageWriter(plan, site, script, stage).write();
-  return script;
+    StageWriter(plan, launch_latency, schedule, stage).write();
+  return schedule;
 }
 
 }  // namespace fabricsim

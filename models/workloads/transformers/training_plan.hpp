@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "models/workloads/scripts/script.hpp"
+#include "models/workloads/schedule/schedule.hpp"
 #include "models/workloads/transformers/transformer.hpp"
 
 namespace fabricsim {
@@ -43,6 +43,6 @@ struct TrainingPlan {
 };
 
 // One step in the 1F1B schedule (Narayanan et al. 2021).
-Script training_script(const TrainingPlan& plan, const Site& site);
+Schedule training_schedule(const TrainingPlan& plan, Time launch_latency);
 
 }  // namespace fabricsim

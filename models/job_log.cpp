@@ -1,0 +1,54 @@
+#include "models/job_log.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace fabricsim {
+
+void Host::record(std::string_view name, std::uint64_t operation, Bytes size, Time begin) {
+  log_->record({log_->job(), rank_, name, operation, size, begin, now()});
+}
+
+void Host::finish() { log_->finish(rank_, now()); }
+
+JobLog::JobLog(std::uint32_t index, const PlacedJob& job, std::int64_t timeline_rows)
+    : job_(index), ranks_(job.hosts().size()), paths_(ranks_.size(), job.operations().size()) {
+  const auto budget = static_cast<double>(std::max<std::int64_t>(timeline_rows, 1));
+  const double thinning = std::ceil(job.timeline_rows() / budget);
+  stride_ = static_cast<std::uint32_t>(std::clamp<double>(thinning, 1, ranks_.size()));
+  const std::size_t kept = (ranks_.size() + stride_ - 1) / stride_;
+  const bool all_fits = job.timeline_rows() > 0 && thinning == 1;
+  rows_each_ = all_fits ? timeline_rows : timeline_rows / kept;
+}
+
+void JobLog::record(const OperationRecord& record) {
+  Rank& rank = ranks_[record.rank];
+  rank.is_cut_short = !keeps_timeline_of(record.rank) || rank.timeline.size() == rows_each_;
+  if (!rank.is_cut_short) rank.timeline.push_back(record);
+}
+
+void JobLog::report(Outcome& outcome) const {
+  JobRecord& job = outcome.jobs.emplace_back(JobRecord{Time()});
+  const CriticalPath path = paths_.of_job();
+  job.exposed.assign(path.exposed.begin(), path.exposed.end());
+  job.timeline_is_whole = stride_ == 1;
+  for (const Rank& rank : ranks_) {
+    job.end = std::max(job.end, rank.end);
+    job.timeline_is_whole &= !rank.is_cut_short;
+    for (const auto& [kind, time] : rank.latencies) {
+      job.latencies.resize(std::max<std::size_t>(job.latencies.size(), kind + 1));
+      job.latencies[kind].push_back(time);
+    }
+    outcome.operations.insert(outcome.operations.end(), rank.timeline.begin(), rank.timeline.end());
+  }
+}
+
+std::deque<JobLog> logs_for(std::span<const PlacedJob* const> jobs, std::int64_t timeline_rows) {
+  std::deque<JobLog> logs;
+  for (const PlacedJob* job : jobs) {
+    logs.emplace_back(logs.size(), *job, timeline_rows / std::ssize(jobs));
+  }
+  return logs;
+}
+
+}  // namespace fabricsim

@@ -1,0 +1,60 @@
+// What the ranks of one job report during one run, on any engine. Each rank writes its own part.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <span>
+#include <vector>
+
+#include "models/critical_path.hpp"
+#include "models/placed_job.hpp"
+#include "models/records.hpp"
+
+namespace fabricsim {
+
+class JobLog {
+ public:
+  // Where all ranks would write more than `timeline_rows`, evenly spaced ones are kept.
+  JobLog(std::uint32_t index, const PlacedJob& job, std::int64_t timeline_rows);
+
+  std::uint32_t job() const { return job_; }
+
+  bool keeps_timeline_of(RankId rank) const { return rank % stride_ == 0; }
+
+  void record(const OperationRecord& record);
+
+  // A time that the job draws a figure from; it numbers the kinds itself.
+  void measure(RankId rank, std::uint32_t kind, Time time) {
+    ranks_[rank].latencies.emplace_back(kind, time);
+  }
+
+  void finish(RankId rank, Time now) { ranks_[rank].end = now; }
+
+  bool has_finished(RankId rank) const { return ranks_[rank].end != kNever; }
+
+  PathBoard& paths() { return paths_; }
+
+  const PathBoard& paths() const { return paths_; }
+
+  // Adds the job's record and its rows of the timeline.
+  void report(Outcome& outcome) const;
+
+ private:
+  struct Rank {
+    Time end = kNever;
+    std::vector<OperationRecord> timeline;
+    bool is_cut_short = false;
+    std::vector<std::pair<std::uint32_t, Time>> latencies;
+  };
+
+  std::uint32_t job_;
+  std::uint32_t stride_;
+  std::size_t rows_each_;
+  std::vector<Rank> ranks_;
+  PathBoard paths_;
+};
+
+// One for each job, with equal shares of the timeline.
+std::deque<JobLog> logs_for(std::span<const PlacedJob* const> jobs, std::int64_t timeline_rows);
+
+}  // namespace fabricsim

@@ -1,0 +1,156 @@
+#include "models/operations/operation_loop.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+namespace fabricsim {
+
+class OperationLoop::Seat final : public Host {
+ public:
+  Seat(OperationLoop& loop, JobLog& log, RankId rank, std::unique_ptr<RankProgram> program)
+      : Host(log, rank), program(std::move(program)), loop_(loop) {}
+
+  Time now() const override { return loop_.now_; }
+
+  void send(const Message& message, Bytes size) override {
+    const Send send{log().job(), rank(), message, size};
+    message.peer == rank() ? loop_.deliver_at(now(), now(), send) : loop_.carry(send);
+  }
+
+  void join(const Participation& part, std::uint64_t token) override {
+    loop_.join(*this, *part.operation, token);
+  }
+
+  void wake_at(Time time, std::uint64_t token) override {
+    loop_.plan(std::max(time, now()), {.kind = Event::Kind::kWake, .seat = this, .token = token});
+  }
+
+  const std::unique_ptr<RankProgram> program;
+  const GroupOperation* last_joined = nullptr;
+
+ private:
+  OperationLoop& loop_;
+};
+
+OperationLoop::OperationLoop(std::span<const PlacedJob* const> jobs, std::int64_t timeline_rows)
+    : logs_(logs_for(jobs, timeline_rows)) {
+  for (const PlacedJob* job : jobs) {
+    seats_.emplace_back(job->hosts().size());
+    meetings_.emplace_back(job->operations().size());
+  }
+}
+
+OperationLoop::~OperationLoop() = default;
+
+void OperationLoop::seat(std::uint32_t job, RankId rank, std::unique_ptr<RankProgram> program) {
+  seats_[job][rank] = std::make_unique<Seat>(*this, logs_[job], rank, std::move(program));
+}
+
+bool OperationLoop::run(Time limit, const std::function<bool()>& keep_going) {
+  constexpr int kMomentsBetweenReports = 64;
+  for (const auto& seats : seats_) {
+    for (const auto& seat : seats) {
+      if (seat) seat->program->start(*seat);
+    }
+  }
+  std::vector<Event> batch;
+  for (std::int64_t moments = 1;; ++moments) {
+    const Time own = settle();
+    const Time next = std::min(own, queue_.next_time());
+    if (next == kNever) return true;
+    if (next > limit) return false;
+    if (moments % kMomentsBetweenReports == 0 && keep_going && !keep_going()) return false;
+    now_ = next;
+    if (own == now_) catch_up();
+    while (queue_.next_time() == now_) {
+      const std::uint32_t index = spare_batches_.emplace_back(queue_.pop());
+      if (index == open_batch_) open_time_ = kNever;
+      batch.swap(batches_[index]);
+      for (const Event& event : batch) handle(event);
+      batch.clear();
+    }
+  }
+}
+
+void OperationLoop::plan(Time time, const Event& event) {
+  if (std::exchange(open_time_, time) != time) {
+    if (spare_batches_.empty()) {
+      spare_batches_.push_back(batches_.size());
+      batches_.emplace_back();
+    }
+    open_batch_ = spare_batches_.back();
+    spare_batches_.pop_back();
+    queue_.push(time, open_batch_);
+  }
+  batches_[open_batch_].push_back(event);
+}
+
+void OperationLoop::handle(const Event& event) {
+  switch (event.kind) {
+    case Event::Kind::kWake:
+      return event.seat->program->woken(event.token);
+    case Event::Kind::kReceive:
+      return event.seat->program->received(event.message);
+    case Event::Kind::kAcknowledge:
+      return event.seat->program->acknowledged(event.message);
+    case Event::Kind::kRelease:
+      released_.swap(event.meeting->joined);  // a member may join again at once
+      for (const auto& [seat, token] : released_) seat->program->woken(token);
+      released_.clear();
+  }
+}
+
+void OperationLoop::join(Seat& seat, const GroupOperation& operation, std::uint64_t token) {
+  const Exchange& exchange = *operation.exchange;
+  if (!exchange.synchronises) {
+    if (const auto time = time_apart(exchange)) return seat.wake_at(now_ + *time, token);
+  }
+  const std::uint32_t job = seat.log().job();
+  Meeting& meeting = meetings_[job][operation.index];
+  if (meeting.seated == 0) {
+    meeting.seated = std::ranges::count_if(
+        operation.ranks, [&](RankId rank) { return seats_[job][rank] != nullptr; });
+  }
+  if (meeting.joined.empty()) {
+    meeting.first_joined = now_;
+    meeting.overlaps_previous = !exchange.synchronises;
+  }
+  const GroupOperation* const previous = std::exchange(seat.last_joined, &operation);
+  meeting.overlaps_previous = meeting.overlaps_previous && previous != nullptr &&
+                              previous->ranks.data() == operation.ranks.data() &&
+                              previous->exchange->name == exchange.name;
+  meeting.joined.emplace_back(&seat, token);
+  if (meeting.joined.size() < meeting.seated) return;
+  begin({job, &operation, meeting.first_joined, meeting.overlaps_previous});
+}
+
+void OperationLoop::end_at(Time time, std::uint32_t job, const GroupOperation& operation) {
+  plan(time, {.kind = Event::Kind::kRelease, .meeting = &meetings_[job][operation.index]});
+}
+
+void OperationLoop::deliver_at(Time arrival, Time acknowledged, const Send& send) {
+  const auto& seats = seats_[send.job];
+  const Message& message = send.message;
+  plan(arrival, {.kind = Event::Kind::kReceive,
+                 .seat = seats[message.peer].get(),
+                 .message = {send.sender, message.channel, message.tag}});
+  plan(acknowledged,
+       {.kind = Event::Kind::kAcknowledge, .seat = seats[send.sender].get(), .message = message});
+}
+
+std::vector<std::string> OperationLoop::waiting_ranks() const {
+  constexpr std::size_t kMostNamed = 4;
+  std::vector<std::string> lines;
+  for (const auto& seats : seats_) {
+    for (const auto& seat : seats) {
+      if (!seat || seat->log().has_finished(seat->rank()) || lines.size() == kMostNamed) continue;
+      lines.push_back(fmt::format("Rank {} of job {} waits for {}.", seat->rank(),
+                                  seat->log().job(), seat->program->waiting_for()));
+    }
+  }
+  return lines;
+}
+
+}  // namespace fabricsim

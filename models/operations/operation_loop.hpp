@@ -1,0 +1,111 @@
+// Runs rank programs on one clock, with whole operations and messages as the unit of work. How long
+// those take is up to the subclass: a formula, a bound, or a share of links.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "models/job_log.hpp"
+#include "sim/engine/event_queue.hpp"
+
+namespace fabricsim {
+
+class OperationLoop {
+ public:
+  OperationLoop(std::span<const PlacedJob* const> jobs, std::int64_t timeline_rows);
+  OperationLoop(const OperationLoop&) = delete;
+  virtual ~OperationLoop();
+
+  // An operation waits only for the members that are seated.
+  void seat(std::uint32_t job, RankId rank, std::unique_ptr<RankProgram> program);
+
+  // Until nothing is left to do, which it says, or until `limit` or `keep_going` stops it.
+  bool run(Time limit, const std::function<bool()>& keep_going = {});
+
+  Time now() const { return now_; }
+
+  Time next_time() const { return queue_.next_time(); }
+
+  const std::deque<JobLog>& logs() const { return logs_; }
+
+  // A sentence on each of the first few ranks that have not finished.
+  std::vector<std::string> waiting_ranks() const;
+
+ protected:
+  // A call that all members have joined, the last of them just now.
+  struct Call {
+    std::uint32_t job;
+    const GroupOperation* operation;
+    Time first_joined;
+    bool overlaps_previous;  // each came straight from a like one that members may leave early
+  };
+
+  // To another rank.
+  struct Send {
+    std::uint32_t job;
+    RankId sender;
+    Message message;
+    Bytes size;
+  };
+
+  // Answer these by `end_at` and `deliver_at`, at once or later.
+  virtual void begin(const Call& call) = 0;
+  virtual void carry(const Send& send) = 0;
+
+  void end_at(Time time, std::uint32_t job, const GroupOperation& operation);
+  void deliver_at(Time arrival, Time acknowledged, const Send& send);
+
+  // How long each member takes by itself, if members are not to wait for each other.
+  virtual std::optional<Time> time_apart(const Exchange& /*exchange*/) const { return {}; }
+
+  // Called when all that happens at one time has been handled. Returns when it next has work of its
+  // own; it is called again then.
+  virtual Time settle() { return kNever; }
+
+  // Called when that time has come, before the ranks' events of the same time.
+  virtual void catch_up() {}
+
+ private:
+  class Seat;
+
+  struct Meeting {
+    std::vector<std::pair<Seat*, std::uint64_t>> joined;  // with their tokens
+    std::size_t seated = 0;
+    Time first_joined;
+    bool overlaps_previous = false;
+  };
+
+  struct Event {
+    enum class Kind : std::uint8_t { kWake, kReceive, kAcknowledge, kRelease };
+
+    Kind kind;
+    Seat* seat = nullptr;
+    Meeting* meeting = nullptr;
+    std::uint64_t token = 0;
+    Message message{};
+  };
+
+  void join(Seat& seat, const GroupOperation& operation, std::uint64_t token);
+  void plan(Time time, const Event& event);
+  void handle(const Event& event);
+
+  Time now_;
+  std::deque<JobLog> logs_;
+  std::vector<std::vector<std::unique_ptr<Seat>>> seats_;  // by job and rank
+  std::vector<std::vector<Meeting>> meetings_;             // by job and operation
+  std::vector<std::pair<Seat*, std::uint64_t>> released_;
+
+  // The ranks of a job mostly act in step, so events that are planned one after another for one
+  // time share a place in the queue.
+  EventQueue<std::uint32_t> queue_;
+  std::vector<std::vector<Event>> batches_;
+  std::vector<std::uint32_t> spare_batches_;
+  std::uint32_t open_batch_ = 0;
+  Time open_time_ = kNever;
+};
+
+}  // namespace fabricsim

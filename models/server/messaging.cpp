@@ -1,0 +1,181 @@
+#include "models/server/messaging.hpp"
+
+#include <algorithm>
+
+#include "models/server/rank_seat.hpp"
+
+namespace fabricsim {
+namespace {
+
+constexpr std::uint32_t kFlowsAnnounced = 64;
+
+}  // namespace
+
+Messaging::Messaging(ServerContext& context, std::uint32_t server, ServerClock& clock)
+    : clock_(clock), context_(context), server_(server) {
+  const Fabric& fabric = context.network.fabric;
+  first_port_ = fabric.first_port[server * fabric.gpus_per_server];
+  const PortId end_port = fabric.first_port[(server + 1) * fabric.gpus_per_server];
+  nics_.reserve(end_port - first_port_);
+  for (PortId port = first_port_; port < end_port; ++port) {
+    nics_.emplace_back(context.nic, port, static_cast<NicClient&>(*this));
+  }
+  if (fabric.scale_up && fabric.gpus_per_server > 1) {
+    scale_up_ = std::make_unique<ScaleUpSwitch>(*fabric.scale_up, fabric.gpus_per_server,
+                                                context.network.wire.mtu);
+  }
+}
+
+std::uint32_t Messaging::open_flow(RankSeat& sender, RankId peer, std::uint32_t channel) {
+  RankSeat* const receiver = context_.seats[sender.job()][peer];
+  const FlowPlan plan = context_.paths.plan({sender.job(), sender.rank(), peer, channel},
+                                            sender.host, receiver->host);
+  const auto index = static_cast<std::uint32_t>(flows_.size());
+  Flow& flow = flows_.emplace_back(Flow{.sender = &sender,
+                                        .receiver = receiver,
+                                        .channel = channel,
+                                        .way = plan.way,
+                                        .stripes = static_cast<std::uint32_t>(plan.stripes.size()),
+                                        .start = clock_.now});
+  if (!flow.way.uses_nic) return index;
+  flow.first_connection = context_.nic.connections.add(flow.stripes);
+  for (const Stripe& stripe : plan.stripes) open_connection(index, stripe);
+  if (flows_announced_++ < kFlowsAnnounced) context_.opened_flows.post({server_, index});
+  return index;
+}
+
+void Messaging::open_connection(std::uint32_t index, const Stripe& stripe) {
+  const Network& network = context_.network;
+  const ConnectionId id = flows_[index].first_connection + stripe.key.stripe;
+  auto& [sending, receiving] = context_.nic.connections[id];
+  receiving.key = stripe.key;
+  receiving.stripes = flows_[index].stripes;
+  receiving.reply_to = network.routes.address_of(stripe.endpoints.source);
+  sending.flow = index;
+  sending.endpoints = stripe.endpoints;
+  sending.destination = network.routes.address_of(stripe.endpoints.destination);
+  sending.traffic_class = context_.job_classes[stripe.key.job];
+  sending.lane = network.first_lane(sending.traffic_class);
+  sending.entropy = stripe.entropy;
+  sending.entropy_source = network.balancer.entropy_source(stripe.draws);
+  nic(stripe.endpoints.source).open(id);
+}
+
+void Messaging::send(std::uint32_t index, std::uint32_t tag, Bytes size, Bytes flags) {
+  Flow& flow = flows_[index];
+  ++flow.messages;
+  flow.size += size;
+  flow.flags += flags;
+  const Transfer transfer{
+      index, size, {.message_sent = clock_.now, .message_size = size, .tag = tag}};
+  if (!flow.way.uses_nic && !flow.way.uses_scale_up) {
+    clock_.events.push(clock_.now, ServerClock::Crossed{transfer});
+    return;
+  }
+  const HostStack& stack = context_.stack;
+  const Time ready = clock_.now +
+                     (flow.way.uses_nic ? stack.send_latency : stack.scale_up_latency) +
+                     context_.faults.lateness(flow.sender->host, clock_.now);
+  if (ready == clock_.now && flow.last_dispatch < clock_.now) {
+    dispatch(transfer);
+  } else {
+    // It must not overtake a message that a straggler is still holding.
+    flow.last_dispatch = std::max(flow.last_dispatch, ready);
+    clock_.events.push(flow.last_dispatch, ServerClock::Dispatch{transfer});
+  }
+}
+
+void Messaging::dispatch(const Transfer& transfer) {
+  const Flow& flow = flows_[transfer.flow];
+  if (!flow.way.uses_scale_up) {
+    post_to_nics(transfer);
+    return;
+  }
+  const Fabric& fabric = context_.network.fabric;
+  const HostId to = flow.way.uses_nic ? flow.way.relay : flow.receiver->host;
+  scale_up_->post(fabric.rail_of(flow.sender->host), fabric.rail_of(to), transfer,
+                  flow.way.uses_nic, clock_.now);
+}
+
+void Messaging::crossed(const Transfer& transfer) {
+  Flow& flow = flows_[transfer.flow];
+  if (flow.way.uses_nic) {
+    post_to_nics(transfer);
+    return;
+  }
+  flow.delivered_locally += transfer.size;
+  delivered_locally_ += transfer.size;
+  flow.receiver->received({flow.sender->rank(), flow.channel, transfer.segment.tag});
+  complete(transfer.flow, transfer.segment);
+}
+
+// Whole packets, as evenly as they go. Every stripe ends every message, if need be with an empty
+// packet, so that the receiver can tell a message's end by counting.
+void Messaging::post_to_nics(const Transfer& transfer) {
+  const Flow& flow = flows_[transfer.flow];
+  const Bytes mtu = context_.network.wire.mtu;
+  Bytes left = transfer.size;
+  for (std::uint32_t stripe = 0; stripe < flow.stripes; ++stripe) {
+    const Bytes size = std::min(left, mtu * pieces(left, mtu * (flow.stripes - stripe)));
+    left -= size;
+    if (size == 0_B && !transfer.segment.ends_message) continue;
+    const ConnectionId id = flow.first_connection + stripe;
+    nic(context_.nic.connections[id].sending.endpoints.source)
+        .post(id, transfer.segment, size, clock_.now, *clock_.outbox);
+  }
+}
+
+void Messaging::message_arrived(ConnectionId id, std::uint32_t tag) {
+  const ConnectionTable& connections = context_.nic.connections;
+  Connection::ReceivingEnd& end = connections[id].receiving;
+  ++end.messages_received;
+  const ConnectionId first = id - end.key.stripe;
+  for (ConnectionId other = first; other < first + end.stripes; ++other) {
+    if (connections[other].receiving.messages_received < end.messages_received) return;
+  }
+  const ServerClock::Receive receive{context_.seats[end.key.job][end.key.destination_rank],
+                                     {end.key.source_rank, end.key.channel, tag}};
+  if (context_.stack.receive_latency == Time()) {
+    receive.seat->received(receive.message);
+  } else {
+    clock_.events.push(clock_.now + context_.stack.receive_latency, receive);
+  }
+}
+
+void Messaging::message_acknowledged(ConnectionId id, const Segment& segment) {
+  const ConnectionTable& connections = context_.nic.connections;
+  Connection::SendingEnd& end = connections[id].sending;
+  ++end.messages_acknowledged;
+  const Flow& flow = flows_[end.flow];
+  for (std::uint32_t stripe = 0; stripe < flow.stripes; ++stripe) {
+    const Connection& other = connections[flow.first_connection + stripe];
+    if (other.sending.messages_acknowledged < end.messages_acknowledged) return;
+  }
+  complete(end.flow, segment);
+}
+
+void Messaging::complete(std::uint32_t index, const Segment& segment) {
+  Flow& flow = flows_[index];
+  ++flow.messages_acknowledged;
+  flow.end = clock_.now;
+  if (context_.logs_messages) {
+    messages_.push_back({index, segment.message_size, segment.message_sent, clock_.now});
+  }
+  flow.sender->acknowledged({flow.receiver->rank(), flow.channel, segment.tag});
+}
+
+void Messaging::first_throttled(ConnectionId id) {
+  context_.throttled_flows.post({server_, context_.nic.connections[id].sending.flow});
+}
+
+void Messaging::ran_out_of_retries(ConnectionId id, Time now) {
+  context_.failures.post({now, {server_, context_.nic.connections[id].sending.flow}});
+}
+
+Bytes Messaging::acknowledged() const {
+  Bytes total = delivered_locally_;
+  for (const Nic& nic : nics_) total += nic.acknowledged();
+  return total;
+}
+
+}  // namespace fabricsim

@@ -1,0 +1,130 @@
+#include "models/server/step_runner.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "models/server/rank_seat.hpp"
+
+namespace fabricsim {
+namespace {
+
+constexpr std::uint32_t kEveryChannel = ~0U;
+
+}  // namespace
+
+void StepRunner::join(const Participation& part, std::uint64_t token) {
+  const std::uint32_t tag = part.call | kOwnNumbers;
+  Running& running = running_[tag];
+  running.operation = part.operation;
+  running.tag = tag;
+  running.token = token;
+  running.channels = part.operation->exchange->steps(part.member);
+  wake_after(part.operation->exchange->launch, running, kEveryChannel);
+}
+
+void StepRunner::wake_after(Time delay, const Running& running, std::uint32_t channel) {
+  seat_.wake_at(seat_.now() + delay, std::uint64_t{channel} << 32 | running.tag);
+}
+
+void StepRunner::woken(std::uint64_t token) {
+  Running& running = running_[static_cast<std::uint32_t>(token)];
+  if (token >> 32 != kEveryChannel) return advance(running, token >> 32);
+  const auto channels = static_cast<std::uint32_t>(running.channels.size());
+  running.unfinished = channels + 1;
+  for (std::uint32_t channel = 0; channel < channels; ++channel) advance(running, channel);
+  finish_part(running);
+}
+
+void StepRunner::advance(Running& running, std::uint32_t channel) {
+  Steps& steps = running.channels[channel];
+  while (steps.next()) {
+    if (!perform(running, channel)) return;
+  }
+  finish_part(running);
+}
+
+// Starts the channel's current step, and says whether the next can follow at once.
+bool StepRunner::perform(Running& running, std::uint32_t channel) {
+  const Step& step = running.channels[channel].current();
+  if (step.action == Step::Action::kCompute) {
+    if (step.duration > Time()) wake_after(step.duration, running, channel);
+    return step.duration == Time();
+  }
+
+  const Message message{running.operation->ranks[step.peer], channel, running.tag};
+  Peer& peer = running.peer(message);
+  const std::int64_t messages = running.operation->exchange->framing.messages(step.data.size);
+  if (step.action != Step::Action::kSend) {
+    const std::int64_t taken = std::min(messages, peer.arrived);
+    peer.arrived -= taken;
+    peer.awaited = messages - taken;
+    return peer.awaited == 0;
+  }
+  peer.holds_channel = peer.unsent > 0;
+  if (peer.holds_channel) return false;
+  peer.unsent = messages;
+  peer.unsent_size = step.data.size;
+  transmit(running, peer, message);
+  if (peer.unsent > 0) ++running.unfinished;
+  return true;
+}
+
+void StepRunner::transmit(const Running& running, Peer& peer, const Message& message) {
+  const Framing& framing = running.operation->exchange->framing;
+  for (; peer.unsent > 0 && peer.unacknowledged < framing.most_unacknowledged; --peer.unsent) {
+    const Bytes payload = std::min(peer.unsent_size, framing.chunk);
+    const Bytes size = framing.with_flags(payload);
+    peer.unsent_size -= payload;
+    ++peer.unacknowledged;
+    seat_.send_with_flags(message, size, size - payload);
+  }
+}
+
+void StepRunner::received(const Message& message) {
+  Running& running = running_[message.tag];
+  Peer& peer = running.peer(message);
+  if (peer.awaited == 0) {
+    ++peer.arrived;
+  } else if (--peer.awaited == 0) {
+    advance(running, message.channel);
+  }
+}
+
+void StepRunner::acknowledged(const Message& message) {
+  const auto found = running_.find(message.tag);
+  if (found == running_.end()) return;
+  Running& running = found->second;
+  Peer& peer = running.peer(message);
+  --peer.unacknowledged;
+  if (peer.unsent == 0) return;
+  transmit(running, peer, message);
+  if (peer.unsent > 0) return;
+  if (peer.holds_channel && perform(running, message.channel)) advance(running, message.channel);
+  finish_part(running);
+}
+
+void StepRunner::finish_part(Running& running) {
+  if (--running.unfinished > 0) return;
+  const std::uint64_t token = running.token;
+  running_.erase(std::uint32_t{running.tag});
+  seat_.program->woken(token);
+}
+
+std::optional<std::string> StepRunner::waiting_for() const {
+  for (const auto& [tag, running] : running_) {
+    // The least key, so that the answer does not depend on the hash table's order.
+    std::map<std::uint64_t, std::string_view> waits;
+    running.peers.for_each([&](std::uint64_t key, const Peer& peer) {
+      if (peer.unsent > 0) waits[key] = "an acknowledgement";
+      if (peer.awaited > 0) waits[key] = "a message";
+    });
+    if (waits.empty()) continue;
+    const auto& [key, what] = *waits.begin();
+    return fmt::format("{} from rank {} in {}", what, static_cast<RankId>(key),
+                       running.operation->exchange->name);
+  }
+  return std::nullopt;
+}
+
+}  // namespace fabricsim

@@ -1,0 +1,68 @@
+// Turns one rank's part in operations into messages, for any number of operations at once.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "models/rank_program.hpp"
+#include "sim/containers/flat_map.hpp"
+
+namespace fabricsim {
+
+class RankSeat;
+
+// Its tags and tokens are from kOwnNumbers on.
+class StepRunner {
+ public:
+  explicit StepRunner(RankSeat& seat) : seat_(seat) {}
+
+  // Wakes the seat's program with `token` when the last step is done.
+  void join(const Participation& part, std::uint64_t token);
+
+  void received(const Message& message);
+  void acknowledged(const Message& message);
+  void woken(std::uint64_t token);
+
+  // "a message from rank 3 in all_reduce"
+  std::optional<std::string> waiting_for() const;
+
+ private:
+  // Both directions between one channel and one peer.
+  struct Peer {
+    std::int64_t arrived = 0;  // and not yet taken by a step
+    std::int64_t awaited = 0;  // by the channel's current step
+    std::int64_t unacknowledged = 0;
+    std::int64_t unsent = 0;
+    Bytes unsent_size;
+    bool holds_channel = false;  // whose current step is the next send
+  };
+
+  // Exists from the call's first message or its start, whichever is earlier.
+  struct Running {
+    const GroupOperation* operation = nullptr;
+    std::uint32_t tag = 0;
+    std::uint64_t token = 0;
+    std::vector<Steps> channels;
+    std::int64_t unfinished = 0;  // channels, and sends that are held back
+    FlatMap<Peer> peers;
+
+    // The reference lasts until another is looked up.
+    Peer& peer(const Message& message) {
+      return peers[std::uint64_t{message.channel} << 32 | message.peer];
+    }
+  };
+
+  void wake_after(Time delay, const Running& running, std::uint32_t channel);
+  void advance(Running& running, std::uint32_t channel);
+  bool perform(Running& running, std::uint32_t channel);
+  void transmit(const Running& running, Peer& peer, const Message& message);
+  void finish_part(Running& running);
+
+  RankSeat& seat_;
+  std::map<std::uint32_t, Running> running_;  // by tag
+};
+
+}  // namespace fabricsim
