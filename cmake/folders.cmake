@@ -12,6 +12,7 @@ fabricsim_folder(models topologies sim/containers)
 fabricsim_folder(models/analytic models)
 
 fabricsim_folder(models/operations models sim/engine)
+fabricsim_folder(models/flow models/operations models/analytic)
 
 fabricsim_folder(models/workloads models/analytic)
 fabricsim_folder(models/workloads/collectives models/workloads)
@@ -27,7 +28,7 @@ fabricsim_folder(models/server models/transport)
 fabricsim_folder(models/cluster models/server)
 
 fabricsim_folder(experiments sim/text)
-fabricsim_folder(experiments/config experiments models/cluster models/workloads/jobs)
+fabricsim_folder(experiments/config experiments models/cluster models/flow models/workloads/jobs)
 fabricsim_folder(experiments/results experiments/config)
 fabricsim_folder(experiments/findings experiments/results)
 fabricsim_folder(experiments/run experiments/findings)

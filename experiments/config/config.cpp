@@ -51,6 +51,13 @@ void Models::declare(Settings& settings, const Catalog& catalog) {
   const Parameters top_level(settings, "");
   fabric.declare(top_level, catalog.topologies);
   cluster.declare(top_level, fabric, catalog);
+  top_level.choose("engine", engine,
+                   {{"auto", Engine::kAuto}, {"packet", Engine::kPacket}, {"flow", Engine::kFlow}},
+                   "auto takes packets unless they would need more than about two minutes");
+  top_level.add("pricing_budget", pricing_budget,
+                "Packet-hops that the flow engine may spend on pricing congestion; by default "
+                "4,000 for each rank, from 16 to 64 million",
+                {.least = 0});
   top_level.add("slowdown", slowdown, "Also run each job alone, and report its slowdown");
   for (std::string table = "job.0"; top_level.table(table).is_present();
        table = fmt::format("job.{}", jobs.size())) {

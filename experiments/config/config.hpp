@@ -12,11 +12,15 @@
 
 namespace fabricsim {
 
+enum class Engine : std::uint8_t { kAuto, kPacket, kFlow };
+
 struct Models {
   FabricSettings fabric;
   ClusterSettings cluster;
   std::vector<std::unique_ptr<Job>> jobs;  // there may be none
   bool slowdown = false;
+  Engine engine = Engine::kAuto;
+  std::optional<std::int64_t> pricing_budget;
 
   void declare(Settings& settings, const Catalog& catalog);
 };

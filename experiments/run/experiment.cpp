@@ -4,6 +4,7 @@
 #include "experiments/findings/diagnosis.hpp"
 #include "experiments/findings/fault_costs.hpp"
 #include "experiments/run/alone.hpp"
+#include "experiments/run/engines.hpp"
 
 namespace fabricsim {
 
@@ -22,7 +23,10 @@ Result Experiment::run(const RunOptions& options) const {
   bool interrupted = false;
   const auto run_any = [&](const Fabric& on, const ClusterSettings& settings,
                            std::span<const PlacedJob* const> some) {
-    Outcome outcome = PacketEngine(on, routes(), settings).run(some, options);
+    const Scenario scenario{on, routes(), settings, some};
+    Outcome outcome = config().engine == Engine::kFlow
+                          ? run_with_flows(scenario, config().pricing_budget, options)
+                          : run_with_packets(scenario, options);
     interrupted |= outcome.status == Status::kInterrupted;
     return outcome;
   };

@@ -1,0 +1,179 @@
+#include "models/flow/copy.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "sim/containers/fifo.hpp"
+
+namespace fabricsim {
+namespace {
+
+using Items = std::vector<Copy::Item>;
+
+// One rank's part in the items of a group or a flow.
+struct Role {
+  const Items* items;
+  Member member;  // or the receiver
+  std::uint32_t channel;
+};
+
+class CopyRank final : public IdleRank {
+ public:
+  explicit CopyRank(std::span<const Role> roles)
+      : cursors_(roles.begin(), roles.end()), open_(roles.size()) {}
+
+  void start(Host& host) override {
+    host_ = &host;
+    if (open_ == 0) host.finish();
+    for (std::uint32_t index = 0; index < cursors_.size(); ++index) carry_on(index);
+  }
+
+  void acknowledged(const Message& message) override { end(message.tag); }
+
+  // An even token is a timer, and an odd one the end of a call.
+  void woken(std::uint64_t token) override {
+    if (token % 2 == 1) return end(token / 2);
+    cursors_[token / 2].sleeps = false;
+    carry_on(token / 2);
+  }
+
+  std::string waiting_for() const override { return "its part in an episode"; }
+
+ private:
+  struct Cursor {
+    Cursor(const Role& role) : role(role) {}
+
+    Role role;
+    std::size_t begun = 0;
+    Fifo<Time> under_way;  // when each began
+    Time burst_start;
+    Time last_end;
+    bool sleeps = false;
+  };
+
+  void carry_on(std::uint32_t index) {
+    using enum Copy::Item::Waits;
+    Cursor& cursor = cursors_[index];
+    for (; cursor.begun < cursor.role.items->size() && !cursor.sleeps; ++cursor.begun) {
+      const Copy::Item& item = (*cursor.role.items)[cursor.begun];
+      if (cursor.under_way.size() >= (item.waits == kInBurst ? item.most_unacknowledged : 1))
+        return;
+      const Time since = item.waits == kInBurst ? cursor.burst_start : cursor.last_end;
+      const Time due = item.time + (item.waits == kUntil ? Time() : since);
+      cursor.sleeps = due > host_->now();
+      if (cursor.sleeps) return host_->wake_at(due, 2 * index);
+      if (item.waits != kInBurst) cursor.burst_start = host_->now();
+      cursor.under_way.push(host_->now());
+      if (item.operation != nullptr) {
+        host_->join({item.operation, cursor.role.member, item.number}, 2 * index + 1);
+      } else {
+        host_->send({cursor.role.member, cursor.role.channel, index}, item.size);
+      }
+    }
+  }
+
+  void end(std::uint32_t index) {
+    Cursor& cursor = cursors_[index];
+    const Copy::Item& item = (*cursor.role.items)[cursor.begun - cursor.under_way.size()];
+    host_->record(item.operation != nullptr ? item.operation->exchange->name : "message",
+                  item.number, item.size, cursor.under_way.front());
+    cursor.under_way.pop();
+    cursor.last_end = host_->now();
+    carry_on(index);
+    if (cursor.begun == cursor.role.items->size() && cursor.under_way.empty() && --open_ == 0)
+      host_->finish();
+  }
+
+  Host* host_ = nullptr;
+  std::vector<Cursor> cursors_;
+  std::size_t open_;
+};
+
+}  // namespace
+
+class Copy::Part final : public PlacedJob {
+ public:
+  explicit Part(const PlacedJob& real) : real_(real) {}
+
+  const std::vector<HostId>& hosts() const override { return real_.hosts(); }
+
+  int traffic_class() const override { return real_.traffic_class(); }
+
+  std::unique_ptr<RankProgram> program(RankId rank) const override {
+    const auto own = roles_.find(rank);
+    if (own == roles_.end()) return std::make_unique<IdleRank>();
+    return std::make_unique<CopyRank>(own->second);
+  }
+
+  // Paths that are planned must be planned as for the real job.
+  void for_each_flow(const FlowVisitor& visit) const override { real_.for_each_flow(visit); }
+
+  std::span<const GroupOperation> operations() const override {
+    return groups_.empty() ? std::span<const GroupOperation>() : real_.operations();
+  }
+
+  double timeline_rows() const override { return rows_; }
+
+  void add(const Item& call) {
+    const std::span<const RankId> ranks = call.operation->ranks;
+    Items& items = groups_[ranks.data()];
+    for (Member member = 0; items.empty() && member < ranks.size(); ++member) {
+      roles_[ranks[member]].push_back({&items, member});
+    }
+    items.push_back(call);
+    rows_ += static_cast<double>(ranks.size());
+  }
+
+  void add(const FlowDemand& flow, const Item& message) {
+    Items& items = flows_[{flow.source, flow.destination, flow.channel}];
+    if (items.empty()) roles_[flow.source].push_back({&items, flow.destination, flow.channel});
+    items.push_back(message);
+    ++rows_;
+  }
+
+ private:
+  const PlacedJob& real_;
+  std::map<const RankId*, Items> groups_;
+  std::map<std::tuple<RankId, RankId, std::uint32_t>, Items> flows_;
+  std::map<RankId, std::vector<Role>> roles_;
+  double rows_ = 0;
+};
+
+Copy::Copy(const Ledger& ledger) {
+  for (const PlacedJob* job : ledger.jobs) parts_.push_back(std::make_unique<Part>(*job));
+}
+
+Copy::~Copy() = default;
+
+std::uint32_t Copy::add(std::uint32_t job, const Item& call) {
+  Item numbered = call;
+  numbered.number = items_;
+  parts_[job]->add(numbered);
+  return items_++;
+}
+
+std::uint32_t Copy::add(std::uint32_t job, const FlowDemand& flow, const Item& message) {
+  Item numbered = message;
+  numbered.number = items_;
+  parts_[job]->add(flow, numbered);
+  return items_++;
+}
+
+std::vector<const PlacedJob*> Copy::jobs() const {
+  std::vector<const PlacedJob*> jobs;
+  jobs.reserve(parts_.size());
+  for (const auto& part : parts_) jobs.push_back(part.get());
+  return jobs;
+}
+
+std::vector<Copy::Span> Copy::spans(const Outcome& outcome) const {
+  std::vector<Span> spans(items_);
+  for (const OperationRecord& record : outcome.operations) {
+    Span& span = spans[record.operation];
+    span = {std::max(span.begin, record.begin), std::max(span.end, record.end)};
+  }
+  return spans;
+}
+
+}  // namespace fabricsim

@@ -1,0 +1,138 @@
+#include "models/flow/flow_report.hpp"
+
+#include <tuple>
+
+namespace fabricsim {
+namespace {
+
+// What one source sent on one flow.
+struct FlowShare {
+  FlowDemand flow;
+  Bytes delivered;
+  Time start;
+  Time end;
+};
+
+class FlowRows {
+ public:
+  FlowRows(Ledger& ledger, Outcome& outcome)
+      : ledger_(ledger),
+        platform_(ledger.setting.platform),
+        outcome_(outcome),
+        wire_bytes_(platform_.fabric->ports.size()) {}
+
+  // `shares` are all of one flow.
+  void add(std::uint32_t job, std::span<const FlowShare> shares) {
+    FlowShare all = shares[0];
+    for (const FlowShare& share : shares.subspan(1)) {
+      all.flow += share.flow;
+      all = {all.flow, all.delivered + share.delivered, std::min(all.start, share.start),
+             std::max(all.end, share.end)};
+    }
+    const HostId source = ledger_.jobs[job]->hosts()[all.flow.source];
+    const HostId destination = ledger_.jobs[job]->hosts()[all.flow.destination];
+    const LinkModel link = link_between(platform_, source, destination);
+    if (!link.within_server) add_path(job, all);
+    const Seconds alone = link.time(all.flow.size.real()) + link.acknowledgement;
+    outcome_.flows.push_back({.job = job,
+                              .source = source,
+                              .destination = destination,
+                              .channel = all.flow.channel,
+                              .uses_nic = !link.within_server,
+                              .messages = all.flow.messages,
+                              .size = all.flow.size,
+                              .flags = all.flow.flags,
+                              .delivered = all.delivered,
+                              .start = all.start,
+                              .end = all.end,
+                              .alone = to_time(alone)});
+  }
+
+  void report_ports() { ledger_.links.report(wire_bytes_, outcome_.ports); }
+
+ private:
+  void add_path(std::uint32_t job, const FlowShare& all) {
+    const Route route = ledger_.links.route(job, all.flow);
+    const double done = all.flow.size > 0_B ? all.delivered / all.flow.size : 1;
+    const double wire = ledger_.links.wire_bytes(route, all.flow) * done;
+    for (const Route::Hop& hop : route.hops) {
+      if (hop.kind != Route::Kind::kScaleUp) wire_bytes_[hop.link] += wire * hop.connections;
+    }
+    Paths& paths = ledger_.links.paths();
+    if (paths.vary()) return;
+    const std::vector<HostId>& hosts = ledger_.jobs[job]->hosts();
+    const auto& [source, destination, channel] =
+        std::tie(all.flow.source, all.flow.destination, all.flow.channel);
+    for (const Stripe& stripe :
+         paths.plan({job, source, destination, channel}, hosts[source], hosts[destination])
+             .stripes) {
+      paths.follow(stripe, false, path_);
+      for (const PortId port : path_) {
+        outcome_.crossings.push_back({static_cast<std::uint32_t>(outcome_.flows.size()), port,
+                                      all.delivered / route.stripes});
+      }
+    }
+  }
+
+  Ledger& ledger_;
+  const Platform& platform_;
+  Outcome& outcome_;
+  std::vector<double> wire_bytes_;  // by link
+  std::vector<PortId> path_;
+};
+
+}  // namespace
+
+// Rank by rank, so that only the finished rows take room.
+void report_flows(Ledger& ledger, std::span<const SourceTotals> totals, Outcome& outcome) {
+  // As in the packet engine, flows are reported along their paths without the faults that end.
+  ledger.links.paths().keep_off(ledger.setting.faults.out_of_use(),
+                                ledger.setting.faults.out_of_use());
+  std::vector<std::tuple<std::uint32_t, RankId, std::uint32_t, Member>>
+      senders;  // and their sources
+  for (std::uint32_t index = 0; index < totals.size(); ++index) {
+    const Source& source = ledger.sources[index];
+    if (totals[index].begun == 0) continue;
+    const auto ranks =
+        source.operation != nullptr ? source.operation->ranks : std::span(&source.flow.source, 1);
+    for (Member member = 0; member < ranks.size(); ++member)
+      senders.emplace_back(source.job, ranks[member], index, member);
+  }
+  std::ranges::sort(senders);
+
+  FlowRows rows(ledger, outcome);
+  std::vector<FlowShare> shares;
+  const auto way = [](const FlowShare& share) {
+    return std::pair(share.flow.destination, share.flow.channel);
+  };
+  for (std::size_t next = 0; next < senders.size(); ++next) {
+    const auto& [job, rank, index, member] = senders[next];
+    const Source& source = ledger.sources[index];
+    const SourceTotals& own = totals[index];
+    if (source.operation == nullptr) {
+      shares.push_back(
+          {{rank, source.flow.destination, source.flow.channel, own.sent, 0_B, own.begun},
+           own.delivered,
+           own.start,
+           own.end});
+    } else {
+      source.operation->exchange->for_each_flow(member, [&, sender = rank](FlowDemand flow) {
+        flow.source = sender;
+        flow.destination = source.operation->ranks[flow.destination];
+        shares.push_back({flow.times(own.begun), flow.size * own.ended, own.start, own.end});
+      });
+    }
+    if (next + 1 < senders.size() && std::get<0>(senders[next + 1]) == job &&
+        std::get<1>(senders[next + 1]) == rank)
+      continue;
+    std::ranges::sort(shares, {}, way);
+    for (auto first = shares.begin(); first != shares.end();) {
+      const auto last = std::ranges::upper_bound(first, shares.end(), way(*first), {}, way);
+      rows.add(job, {std::exchange(first, last), last});
+    }
+    shares.clear();
+  }
+  rows.report_ports();
+}
+
+}  // namespace fabricsim

@@ -1,0 +1,92 @@
+#include "models/flow/ledger.hpp"
+
+#include <algorithm>
+
+namespace fabricsim {
+
+Ledger::Ledger(const FlowSetting& setting, Links& links, std::span<const PlacedJob* const> jobs)
+    : setting(setting), links(links), jobs(jobs) {
+  for (std::uint32_t job = 0; job < jobs.size(); ++job) {
+    first_operation_.push_back(sources.size());
+    flows_.emplace_back(jobs[job]->hosts().size());
+    std::map<const RankId*, std::uint32_t> strand_of_group;
+    for (const GroupOperation& operation : jobs[job]->operations()) {
+      const auto [strand, is_new] = strand_of_group.try_emplace(operation.ranks.data(), strands);
+      strands += is_new ? 1 : 0;
+      sources.push_back({.job = job, .operation = &operation, .strand = strand->second});
+    }
+  }
+}
+
+std::uint32_t Ledger::source_of(std::uint32_t job, RankId sender, const Message& message) {
+  std::uint32_t& known = flows_[job][sender][std::uint64_t{message.peer} << 32 | message.channel];
+  if (known == 0) {
+    const std::vector<HostId>& hosts = jobs[job]->hosts();
+    sources.push_back({.job = job,
+                       .flow = {sender, message.peer, message.channel},
+                       .strand = strands++,
+                       .link = link_between(setting.platform, hosts[sender], hosts[message.peer])});
+    known = sources.size();
+  }
+  return known - 1;
+}
+
+void Ledger::for_each_flow(const Source& source, const FlowVisitor& visit) {
+  if (source.operation == nullptr) return visit(source.flow);
+  const std::span<const RankId> ranks = source.operation->ranks;
+  for (Member member = 0; member < ranks.size(); ++member) {
+    source.operation->exchange->for_each_flow(member, [&](FlowDemand flow) {
+      flow.source = ranks[flow.source];
+      flow.destination = ranks[flow.destination];
+      visit(flow);
+    });
+  }
+}
+
+Time Ledger::call_alone(std::uint32_t index, bool overlaps_previous, Time now) {
+  Source& source = sources[index];
+  const Exchange& exchange = *source.operation->exchange;
+  if (std::exchange(source.epoch, links.epoch()) != links.epoch()) {
+    source.demand = {};
+    source.work = source.bytes = 0;
+    // A flow waits for its own messages to come round, or else for their ACKs.
+    const auto ahead = std::min<std::int64_t>(exchange.framing.most_unacknowledged,
+                                              2 * std::ssize(source.operation->ranks));
+    for_each_flow(source, [&](const FlowDemand& flow) {
+      const Route route = links.route(source.job, flow);
+      links.add(source.demand, route, flow);
+      source.work += links.work(route, flow);
+      source.bytes += flow.size.real();
+      source.rounds =
+          std::max(source.rounds, static_cast<double>(flow.messages) / static_cast<double>(ahead));
+    });
+    links.finish(source.demand);
+  }
+  Time late;
+  if (!setting.faults.stragglers.empty()) {
+    for (const RankId rank : source.operation->ranks)
+      late = std::max(late, lateness(source.job, rank, now));
+  }
+  return (overlaps_previous ? exchange.form.period : exchange.form.whole) +
+         late.scaled(source.rounds);
+}
+
+Time Ledger::message_alone(std::uint32_t index, Bytes size) {
+  Source& source = sources[index];
+  const bool is_stale = std::exchange(source.epoch, links.epoch()) != links.epoch();
+  if (is_stale) source.route = links.route(source.job, source.flow);
+  if (std::exchange(source.flow.size, size) != size || is_stale) {
+    source.demand.uses.clear();
+    links.add(source.demand, source.route, source.flow);
+    links.finish(source.demand);
+  }
+  Seconds busiest = 0;
+  for (const LinkDemand::Use& use : source.demand.uses) busiest = std::max(busiest, use.busy);
+  return to_time(busiest) + 1_ps;
+}
+
+Time Ledger::lateness(std::uint32_t job, RankId rank, Time now) const {
+  return setting.faults.lateness(jobs[job]->hosts()[rank], now);
+}
+
+}  // namespace fabricsim

@@ -1,0 +1,267 @@
+#include "models/flow/passes.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "models/flow/flow_report.hpp"
+#include "models/flow/sharing.hpp"
+#include "models/operations/operation_loop.hpp"
+#include "sim/containers/fifo.hpp"
+#include "sim/text/quantity_text.hpp"
+
+namespace fabricsim {
+namespace {
+
+// For about this long after congestion, a connection may still be below its line rate.
+constexpr Time kMemory = 10_ms;
+
+class Pass : public OperationLoop {
+ public:
+  Pass(Ledger& ledger, std::int64_t timeline_rows)
+      : OperationLoop(ledger.jobs, timeline_rows), ledger_(ledger) {
+    for (std::uint32_t job = 0; job < ledger.jobs.size(); ++job) {
+      for (RankId rank = 0; rank < ledger.jobs[job]->hosts().size(); ++rank) {
+        seat(job, rank, ledger.jobs[job]->program(rank));
+      }
+    }
+    ledger.links.move_to(Time());
+  }
+
+  Outcome outcome(Time limit, const PassProgress& progress) {
+    bool interrupted = false;
+    const bool ran_out = run(std::min(limit, to_time(kLongestJob)), [&] {
+      interrupted = progress && !progress({now(), Bytes::nearest(std::min(moved_, 0x1p62))});
+      return !interrupted;
+    });
+    if (!ran_out && !interrupted && limit == kNever) check_fits_clock(2 * kLongestJob);
+    Outcome outcome{.problems = waiting_ranks()};
+    if (!outcome.problems.empty()) {
+      outcome.status = ran_out       ? Status::kStalled
+                       : interrupted ? Status::kInterrupted
+                                     : Status::kTimeLimit;
+    }
+    if (outcome.status == Status::kTimeLimit) {
+      outcome.problems.insert(
+          outcome.problems.begin(),
+          fmt::format("The run reached its time_limit of {}.", readable(limit)));
+    }
+    for (const JobLog& log : logs()) log.report(outcome);
+    const Time stopped = outcome.status == Status::kTimeLimit ? limit : now();
+    for (const JobRecord& job : outcome.jobs)
+      outcome.end = std::max(outcome.end, job.end == kNever ? stopped : job.end);
+    return outcome;
+  }
+
+ protected:
+  // Its transfer ends at `end`.
+  void deliver(const Send& send, const Source& source, Time end) {
+    moved_ += send.size.real();
+    deliver_at(end + source.flight(send.size), end + source.round_trip(send.size), send);
+  }
+
+  void finish(const Source& source, Time end) {
+    moved_ += source.bytes;
+    end_at(end, source.job, *source.operation);
+  }
+
+  bool shares_host(const Send& send) const {
+    const std::vector<HostId>& hosts = ledger_.jobs[send.job]->hosts();
+    return hosts[send.sender] == hosts[send.message.peer];
+  }
+
+  Ledger& ledger_;
+
+ private:
+  double moved_ = 0;
+};
+
+class FairPass final : public Pass {
+ public:
+  FairPass(Ledger& ledger, std::int64_t timeline_rows)
+      : Pass(ledger, timeline_rows), sharing_(ledger.links) {
+    change_links();
+  }
+
+  void name_clusters() {
+    for (std::uint32_t index = 0; index < ledger_.instances.size(); ++index) {
+      ledger_.instances[index].cluster = sharing_.clusters().find(index);
+    }
+  }
+
+ private:
+  struct State {
+    std::int64_t serial = 0;
+    bool overlaps_previous = false;
+    Fifo<Send> queue;  // of a flow; the first is under way
+  };
+
+  State& state(std::uint32_t source) {
+    if (source >= states_.size()) states_.resize(ledger_.sources.size());
+    return states_[source];
+  }
+
+  void begin(const Call& call) override {
+    const std::uint32_t source = ledger_.source_of(call.job, *call.operation);
+    state(source).overlaps_previous = call.overlaps_previous;
+    start(source, ledger_.call_alone(source, call.overlaps_previous, now()));
+  }
+
+  void carry(const Send& send) override {
+    if (shares_host(send)) return deliver_at(now(), now(), send);
+    const Time late = ledger_.lateness(send.job, send.sender, now());
+    late == Time() ? post(send) : held_.push(now() + late, send);
+  }
+
+  void post(const Send& send) {
+    const std::uint32_t source = ledger_.source_of(send.job, send.sender, send.message);
+    state(source).queue.push(send);
+    if (state(source).queue.size() == 1) start(source, ledger_.message_alone(source, send.size));
+  }
+
+  void start(std::uint32_t index, Time alone) {
+    const Source& source = ledger_.sources[index];
+    if (alone == Time()) return ended({index, now(), alone, Sharing::kUncontended});
+    sharing_.start(now(), index, source.demand, alone, ledger_.setting.shares[source.job]);
+  }
+
+  Time settle() override {
+    const Time own = std::min(sharing_.settle(now()), held_.next_time());
+    return own == kNever && next_time() == kNever ? kNever : std::min(own, next_change_);
+  }
+
+  void catch_up() override {
+    while (const auto transfer = sharing_.take_ended(now())) ended(*transfer);
+    if (next_change_ == now()) change_links();
+    while (held_.next_time() == now()) post(held_.pop());
+  }
+
+  void change_links() {
+    ledger_.links.move_to(now());
+    for (const auto& [link, share] : ledger_.links.capacities(now()))
+      sharing_.set_capacity(now(), link, share);
+    next_change_ = ledger_.links.next_change(now());
+  }
+
+  void ended(const Sharing::Ended& transfer) {
+    const Source& source = ledger_.sources[transfer.owner];
+    State& own = state(transfer.owner);
+    const Instance instance{.source = transfer.owner,
+                            .serial = own.serial++,
+                            .size = source.flow.size,
+                            .start = transfer.start,
+                            .alone = transfer.alone,
+                            .shared = now() - transfer.start,
+                            .priced = now() - transfer.start,
+                            .link = transfer.link,
+                            .connections = transfer.connections,
+                            .overlaps_previous = own.overlaps_previous};
+    if (transfer.contention != Sharing::kUncontended) {
+      note_contended(instance, transfer.contention);
+    } else if (source.operation != nullptr) {
+      const auto [solo, is_new] = ledger_.solo_of.try_emplace(
+          {source.operation->exchange, transfer.alone}, ledger_.solos.size());
+      if (is_new) ledger_.solos.push_back({instance});
+      ++ledger_.solos[solo->second].calls;
+    }
+    if (source.operation != nullptr) return finish(source, now());
+    deliver(own.queue.front(), source, now());
+    own.queue.pop();
+    if (!own.queue.empty())
+      start(transfer.owner, ledger_.message_alone(transfer.owner, own.queue.front().size));
+  }
+
+  void note_contended(Instance instance, std::uint32_t number) {
+    Source& source = ledger_.sources[instance.source];
+    source.contended.push_back(number);
+    latest_.resize(ledger_.strands, kNoInstance);
+    const std::uint32_t previous = std::exchange(latest_[source.strand], number);
+    if (previous != kNoInstance && instance.start - ledger_.instances[previous].end() < kMemory &&
+        instance.start >= ledger_.instances[previous].end()) {
+      instance.previous = previous;
+      sharing_.clusters().join(number, previous);
+    }
+    if (number >= ledger_.instances.size()) ledger_.instances.resize(number + 1);
+    ledger_.instances[number] = instance;
+  }
+
+  Sharing sharing_;
+  std::vector<State> states_;          // by source
+  std::vector<std::uint32_t> latest_;  // contended instance of each strand
+  EventQueue<Send> held_;              // by stragglers
+  Time next_change_;
+};
+
+class PricedPass final : public Pass {
+ public:
+  explicit PricedPass(Ledger& ledger) : Pass(ledger, ledger.setting.timeline_rows) {}
+
+  std::span<const SourceTotals> totals() const { return totals_; }
+
+ private:
+  struct State {
+    std::size_t next_contended = 0;
+    Time free_at;  // of a flow
+  };
+
+  void begin(const Call& call) override {
+    const std::uint32_t index = ledger_.source_of(call.job, *call.operation);
+    std::optional<Time> time = priced(index);
+    if (!time) {
+      time = ledger_.call_alone(index, call.overlaps_previous, now());
+      const auto solo = ledger_.solo_of.find({call.operation->exchange, *time});
+      if (solo != ledger_.solo_of.end()) time = ledger_.solos[solo->second].first.priced;
+    }
+    totals_[index].add(0_B, now(), now() + *time, ledger_.setting.time_limit);
+    finish(ledger_.sources[index], now() + *time);
+  }
+
+  void carry(const Send& send) override {
+    if (shares_host(send)) return deliver_at(now(), now(), send);
+    const std::uint32_t index = ledger_.source_of(send.job, send.sender, send.message);
+    const std::optional<Time> time = priced(index);
+    const Source& source = ledger_.sources[index];
+    Time& free_at = states_[index].free_at;
+    free_at = std::max(free_at, now() + ledger_.lateness(send.job, send.sender, now())) +
+              (time ? *time : ledger_.message_alone(index, send.size));
+    totals_[index].add(send.size, now(), free_at + source.round_trip(send.size),
+                       ledger_.setting.time_limit);
+    deliver(send, source, free_at);
+  }
+
+  // Of the source's next call or message, if it met contention in the first pass.
+  std::optional<Time> priced(std::uint32_t index) {
+    if (index >= states_.size()) {
+      states_.resize(ledger_.sources.size());
+      totals_.resize(ledger_.sources.size());
+    }
+    const std::vector<std::uint32_t>& contended = ledger_.sources[index].contended;
+    std::size_t& next = states_[index].next_contended;
+    if (next == contended.size() ||
+        ledger_.instances[contended[next]].serial != totals_[index].begun)
+      return {};
+    return ledger_.instances[contended[next++]].priced;
+  }
+
+  std::vector<State> states_;  // these two are by source
+  std::vector<SourceTotals> totals_;
+};
+
+}  // namespace
+
+Outcome run_with_fair_shares(Ledger& ledger, std::int64_t timeline_rows, Time limit,
+                             const PassProgress& progress) {
+  FairPass pass(ledger, timeline_rows);
+  Outcome outcome = pass.outcome(limit, progress);
+  pass.name_clusters();
+  return outcome;
+}
+
+Outcome run_with_prices(Ledger& ledger, const PassProgress& progress) {
+  PricedPass pass(ledger);
+  Outcome outcome = pass.outcome(ledger.setting.time_limit, progress);
+  report_flows(ledger, pass.totals(), outcome);
+  return outcome;
+}
+
+}  // namespace fabricsim

@@ -1,0 +1,113 @@
+// Max-min fair sharing of links among transfers. A transfer is a whole operation or one message.
+// All its flows advance together, at the pace of the slowest, and never faster than it would alone.
+#pragma once
+
+#include <cstdint>
+#include <queue>
+#include <vector>
+
+#include "models/flow/links.hpp"
+#include "sim/containers/disjoint_sets.hpp"
+
+namespace fabricsim {
+
+class Sharing {
+ public:
+  static constexpr std::uint32_t kUncontended = ~0U;
+
+  struct Ended {
+    std::uint32_t owner;
+    Time start;
+    Time alone;
+    std::uint32_t contention;  // its number among the transfers that met any
+    LinkId link;               // that held it back most
+    float connections;         // that shared this link then
+  };
+
+  explicit Sharing(const Links& links);
+
+  // `demand` lasts until the transfer has ended.
+  void start(Time now, std::uint32_t owner, const LinkDemand& demand, Time alone,
+             FlowSetting::Share share);
+
+  void set_capacity(Time now, LinkId link, double share);
+
+  // Brings rates up to date, and says when a transfer ends or rates must be looked at again.
+  Time settle(Time now);
+
+  // The next transfer that has ended by `now`, if any.
+  std::optional<Ended> take_ended(Time now);
+
+  // Of the contention numbers: those that met, directly or through others, are in one set.
+  DisjointSets& clusters() { return clusters_; }
+
+ private:
+  struct Transfer : Ended {
+    const LinkDemand* demand = nullptr;  // null once it has ended
+    FlowSetting::Share share;
+    double full_rate;  // in wholes a second
+    double rate;
+    double lowest_rate;
+    Time end;
+    Time queued_for;                    // the earliest time for which it is in `ends_`
+    std::vector<std::uint32_t> places;  // among each link's users
+    std::uint32_t round = 0;            // of solving that last took it in
+    double per_level;                   // its rate for each byte a second that a connection gets
+    bool is_fixed;
+  };
+
+  struct User {
+    std::uint32_t transfer;
+    std::uint32_t use;
+  };
+
+  struct Link {
+    double offered = 0;  // the share of its time that its users would take at their full rates
+    double capacity = 1;
+    std::vector<User> users;
+    float connections = 0;
+    bool is_pool = false;
+    bool is_due = false;
+    std::uint32_t round = 0;
+    std::uint32_t place = 0;  // in `levels_`, during that round
+    Time not_before;
+
+    bool is_overloaded() const { return offered > capacity * (1 + 1e-6); }
+
+    bool is_contended() const { return is_pool ? offered > capacity / 2 : is_overloaded(); }
+  };
+
+  // What is left of an overloaded link for the transfers whose rates are not yet fixed.
+  struct Level {
+    LinkId link;
+    double room;
+    double appetite = 0;  // of room, for each byte a second that a connection gets
+    std::uint32_t users = 0;
+  };
+
+  template <class Key>
+  using Heap = std::priority_queue<std::pair<Key, std::uint32_t>,
+                                   std::vector<std::pair<Key, std::uint32_t>>, std::greater<>>;
+
+  void note_contention(LinkId link, bool was_contended);
+  void mark_due(Time now, LinkId link);
+  void solve(Time now, LinkId seed);
+  void gather(LinkId seed);
+  void weigh_classes();
+  void fix_rate(Time now, std::uint32_t id, double rate);
+  void queue_end(std::uint32_t id);
+
+  std::vector<Link> links_;
+  std::vector<Transfer> transfers_;
+  std::vector<std::uint32_t> spare_;
+  Heap<Time> ends_;
+  Heap<Time> due_;  // links whose users' rates are out of date
+  DisjointSets clusters_;
+  bool has_classes_ = false;
+
+  std::uint32_t round_ = 0;
+  std::vector<std::uint32_t> gathered_;
+  std::vector<Level> levels_;
+};
+
+}  // namespace fabricsim
