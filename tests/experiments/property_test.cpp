@@ -252,15 +252,6 @@ void check_properties(int seed, Draw draw) {
   CHECK(shared.fingerprint == result.fingerprint);
 }
 
-void check_against_formula(int seed, bool replayed) {
-  const RandomExperiment random(seed, Draw::kLoneJob);
-  const auto has = [&](const char* words) { return random.text.find(words) != std::string::npos; };
-  if (replayed != (has("repeat") || has("'training'") || has("'trace'"))) return;
-  INFO(random.text << random.traces);
-  const JobResult job = random.experiment->run({.threads = 1}).jobs.at(0);
-  CHECK(job.time.real() >= 0.9 * job.estimate.alpha_beta.real());
-}
-
 // Set FABRICSIM_PROPERTY_CASES to search further.
 int property_cases() {
   const char* given = std::getenv("FABRICSIM_PROPERTY_CASES");
@@ -278,12 +269,10 @@ TEST_CASE("The same holds with random loss and flapping links", "[threads]") {
 }
 
 TEST_CASE("A lone job on a healthy fabric is never over 10% faster than its α-β time") {
-  check_against_formula(GENERATE(range(0, 3 * property_cases())), false);
-}
-
-// The formula does not yet follow rounds that overlap.
-TEST_CASE("Nor is a repeated job, a training step or a trace", "[!mayfail]") {
-  check_against_formula(GENERATE(range(0, 3 * property_cases())), true);
+  const RandomExperiment random(GENERATE(range(0, 3 * property_cases())), Draw::kLoneJob);
+  INFO(random.text << random.traces);
+  const JobResult job = random.experiment->run({.threads = 1}).jobs.at(0);
+  CHECK(job.time.real() >= 0.9 * job.estimate.alpha_beta.real());
 }
 
 TEST_CASE("Threads that really share the work give the same result", "[threads]") {

@@ -56,20 +56,24 @@ class BinomialTree final : public Algorithm {
            (broadcasts() ? binomial_broadcast_time(costs, rounds, ranks(), size) : 0);
   }
 
-  // A broadcast's root is free once it has sent to its children. In a reduce nobody waits for the
-  // root, unless it must invite them, so its port sets the pace.
+  // The root sets the pace, by its port or by what it must wait for in each call.
   Seconds period(const Costs& costs) const override {
-    const bool invites = reduces() && is_large() && !std::has_single_bit(ranks());
-    if (invites || (reduces() && broadcasts())) return alpha_beta(costs);
-    Seconds sending = 0;
-    Seconds synchronising = reduces() ? costs.synchronisation : 0;
+    if (reduces() && broadcasts()) return alpha_beta(costs);
+    const double size = call().size.real();
+    Seconds port = 0;
+    Seconds waits = reduces() ? costs.synchronisation : 0;
     for (std::uint32_t distance = 1; distance < ranks(); distance *= 2) {
-      sending += costs.on(group().link(member_at(0), member_at(distance)))
-                     .serialisation(call().size.real());
-      if (broadcasts()) synchronising += costs.synchronisation;
+      const LinkModel link = costs.on(group().link(member_at(0), member_at(distance)));
+      port += link.serialisation(size);
+      if (reduces()) {
+        if (needs_invitation(distance)) waits = link.time(0) + link.time(size);
+        continue;
+      }
+      const Seconds leaving = in_seconds(time_to_leave(member_at(0), member_at(distance)));
+      waits += costs.synchronisation;
+      if (distance > 1) waits += std::min(leaving, link.serialisation(size));
     }
-    const Seconds busy = broadcasts() ? sending + synchronising : synchronising;
-    return std::max(busy, sending - costs.launch);
+    return std::max(waits, port - costs.launch);
   }
 
  private:

@@ -49,6 +49,17 @@ class Direct final : public Algorithm {
                     far.serialisation(size) - costs.launch);
   }
 
+  // In a send_recv only neighbours talk.
+  LinkModel scale_out_link() const override {
+    if (to_all()) return group().farthest_link();
+    LinkModel longest;
+    for (Member me = 0; me < ranks(); ++me) {
+      const LinkModel link = group().link(me, (me + 1) % ranks());
+      if (!link.within_server && link.latency >= longest.latency) longest = link;
+    }
+    return longest;
+  }
+
  private:
   bool to_all() const { return call().operation == Operation::kAllToAll; }
 

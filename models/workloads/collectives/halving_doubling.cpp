@@ -38,13 +38,11 @@ class Recursive final : public Algorithm {
   }
 
   Seconds alpha_beta(const Costs& costs) const override {
+    // Pairs are all alike. On the circle, the longest chains start just before its end.
+    const std::uint32_t chains = paired() ? 1 : std::min(ranks(), kChainsFollowed);
     Seconds one_pass = 0;
-    for (int index = 0; index < rounds(); ++index) {
-      // On the circle, the last member's partner is as far away as any.
-      const Member last = ranks() - 1;
-      const Round round = round_of(last, index);
-      const double size = call().size.real() * round.shares / ranks();
-      one_pass += lockstep_time(costs, {group().link(last, round.to), 1}, size);
+    for (Member first = ranks() - chains; first < ranks(); ++first) {
+      one_pass = std::max(one_pass, chain_from(first, costs));
     }
     return scatters() && gathers() ? 2 * one_pass : one_pass;
   }
@@ -52,6 +50,8 @@ class Recursive final : public Algorithm {
   LinkModel scale_out_link() const override { return group().ring_link(); }
 
  private:
+  static constexpr std::uint32_t kChainsFollowed = 16;
+
   struct Round {
     Member to;
     Member from;
@@ -66,6 +66,18 @@ class Recursive final : public Algorithm {
 
   Round round_of(Member me, int index) const {
     return paired() ? in_pairs(me, index) : on_circle(me, index);
+  }
+
+  // Each message of the chain waits for the one before.
+  Seconds chain_from(Member sender, const Costs& costs) const {
+    Seconds time = 0;
+    for (int index = 0; index < rounds(); ++index) {
+      const Round round = round_of(sender, index);
+      const double size = call().size.real() * round.shares / ranks();
+      time += lockstep_time(costs, {group().link(sender, round.to), 1}, size);
+      sender = round.to;
+    }
+    return time;
   }
 
   // The nearest partner comes first, so the largest message stays within the server or the leaf.

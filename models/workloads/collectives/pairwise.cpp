@@ -24,9 +24,27 @@ class Pairwise final : public Algorithm {
 
   // With uneven shares, the hottest receiver may take longer than the steps do.
   Seconds alpha_beta(const Costs& costs) const override {
-    const LinkModel link = group().server_count() > 1 ? scale_out_link() : group().scale_up_link();
-    return std::max(lockstep_time(costs, {link, ranks() - 1.0}, call().size.real() / ranks()),
-                    all_pairs_time(costs, largest_share().real()));
+    const std::uint32_t n = ranks();
+    const std::uint32_t chains = n > kMostChains ? 1 : n;
+    Seconds steps = 0;
+    for (Member first = 0; first < chains; ++first)
+      steps = std::max(steps, chain_from(first, costs));
+    return std::max(steps, all_pairs_time(costs, largest_share().real()));
+  }
+
+ private:
+  // In a larger group one chain meets every kind of path, and stands for all.
+  static constexpr std::uint32_t kMostChains = 32;
+
+  // Each message of the chain waits for the one before.
+  Seconds chain_from(Member sender, const Costs& costs) const {
+    Seconds time = 0;
+    for (std::uint32_t shift = 1; shift < ranks(); ++shift) {
+      const Member to = (sender + shift) % ranks();
+      time += lockstep_time(costs, {group().link(sender, to), 1}, call().size.real() / ranks());
+      sender = to;
+    }
+    return time;
   }
 };
 
