@@ -55,11 +55,4 @@ FlowTimer::Times FlowTimer::add(const TimedFlow& flow) {
   return {arrival, arrival + link.acknowledgement};
 }
 
-FlowListTime flow_list_time(const Platform& platform, const Costs& costs,
-                            std::span<const TimedFlow> flows) {
-  FlowTimer timer(platform, costs);
-  for (const TimedFlow& flow : flows) timer.add(flow);
-  return timer.total();
-}
-
 }  // namespace fabricsim

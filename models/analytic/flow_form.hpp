@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <utility>
 #include <vector>
 
@@ -62,9 +61,5 @@ class FlowTimer {
   std::vector<HostPort> scale_up_ports_;
   FlowListTime total_;
 };
-
-// The same for a whole list.
-FlowListTime flow_list_time(const Platform& platform, const Costs& costs,
-                            std::span<const TimedFlow> flows);
 
 }  // namespace fabricsim

@@ -67,7 +67,7 @@ void Messaging::send(std::uint32_t index, std::uint32_t tag, Bytes size, Bytes f
   flow.size += size;
   flow.flags += flags;
   const Transfer transfer{
-      index, size, {.message_sent = clock_.now, .message_size = size, .tag = tag}};
+      index, size, {.message_sent = clock_.now, .message_size = size - flags, .tag = tag}};
   if (!flow.way.uses_nic && !flow.way.uses_scale_up) {
     clock_.events.push(clock_.now, ServerClock::Crossed{transfer});
     return;

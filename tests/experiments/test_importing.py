@@ -332,3 +332,14 @@ def test_htsim_messages_of_one_id_share_a_connection(fabricsim):
         assert sorted(file["flows/size_bytes"]) == [300, 14_000]
     assert "from 1 to 0" in fabricsim.refusal("run", flows(first, "0->1 id 7 msg start 0 size 1"))
     assert "needs the id" in fabricsim.refusal("run", flows("0->1 msg start 0 size 1"))
+
+
+def test_a_chakra_step_has_the_figures_of_a_generated_one(fabricsim):
+    reduce = node(1, COLLECTIVE, [0], comm_type=ALL_REDUCE, comm_size=4 << 20)
+    beside = node(2, COMPUTE, [0], us=30)
+    path = write_ranks(fabricsim, [[node(0, COMPUTE, us=10), reduce, beside]] * 4)
+    job = fabricsim.json("run", path, set=[*PLAIN_RING, "job.0.repeat=2"])["jobs"][0]
+    assert job["step_time_us"] == pytest.approx(job["time_us"] / 2)
+    assert job["ideal_step_time_us"] == 40
+    on_the_wire = 1.5 * (4 << 20) / 50e3
+    assert job["exposed_communication_us"] == pytest.approx(on_the_wire - 30, rel=0.1)

@@ -124,7 +124,7 @@ class Matcher final : public TaskObserver {
 
 void match_messages(const SchedulePlan& plan, Schedule& schedule) {
   Matcher matcher(schedule);
-  replay_by_formula(plan, &matcher);
+  observe_replay(plan, matcher);
   refuse_if_stalled(schedule, matcher.states());
   for (TaskGraph& graph : schedule.graphs) {
     for (Task& task : graph.tasks) {

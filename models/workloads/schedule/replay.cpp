@@ -53,8 +53,10 @@ class FreeReplay final : public Replay {
 
 class FormulaReplay final : public Replay {
  public:
-  explicit FormulaReplay(const SchedulePlan& plan)
-      : Replay(plan), timer_(site_.platform, site_.given), forms_(plan.operations().size()) {}
+  FormulaReplay(const SchedulePlan& plan, bool heeds_given)
+      : Replay(plan), heeds_given_(heeds_given), forms_(plan.operations().size()) {
+    if (!heeds_given) costed_.given = {};
+  }
 
   const FlowListTime& messages() const { return timer_.total(); }
 
@@ -64,7 +66,8 @@ class FormulaReplay final : public Replay {
     if (!form) {
       form.emplace();
       for (const GroupOperation& other : standing_with(*call.operation)) {
-        const Exchange::Form& own = SchedulePlan::exchange_of(other).formula;
+        const PlannedExchange& exchange = SchedulePlan::exchange_of(other);
+        const Exchange::Form& own = heeds_given_ ? exchange.formula : exchange.form;
         form = {std::max(form->whole, own.whole), std::max(form->period, own.period)};
       }
     }
@@ -85,14 +88,16 @@ class FormulaReplay final : public Replay {
     Seconds slowest = 0;
     for (RankId place = 0; is_new && place < plan_.schedule().width(); ++place) {
       const Seconds time =
-          site_.link(send.sender + place, send.message.peer + place).time(send.size.real());
+          costed_.link(send.sender + place, send.message.peer + place).time(send.size.real());
       if (time > slowest) known->second = place;
       slowest = std::max(slowest, time);
     }
     return known->second;
   }
 
-  FlowTimer timer_;
+  bool heeds_given_;
+  Site costed_ = site_;
+  FlowTimer timer_{costed_.platform, costed_.given};
   std::vector<std::optional<Exchange::Form>> forms_;  // by operation
   std::map<std::pair<RankId, RankId>, RankId> slowest_places_;
 };
@@ -198,9 +203,9 @@ Time busiest_stream(const Schedule& schedule) {
 
 }  // namespace
 
-Estimate replay_by_formula(const SchedulePlan& plan, TaskObserver* observer) {
-  FormulaReplay replay(plan);
-  Estimate estimate{.alpha_beta = replay.time({.observer = observer})};
+Estimate replay_by_formula(const SchedulePlan& plan) {
+  FormulaReplay replay(plan, true);
+  Estimate estimate{.alpha_beta = replay.time({})};
   for (const auto& link : {replay.messages().scale_out, replay.messages().scale_up}) {
     if (link) note_link(estimate, *link);
   }
@@ -209,6 +214,10 @@ Estimate replay_by_formula(const SchedulePlan& plan, TaskObserver* observer) {
     keep_longer(estimate.scale_up, exchange->estimate.scale_up);
   }
   return estimate;
+}
+
+void observe_replay(const SchedulePlan& plan, TaskObserver& observer) {
+  FormulaReplay(plan, false).time({.observer = &observer});
 }
 
 Time replay_without_network(const SchedulePlan& plan) {

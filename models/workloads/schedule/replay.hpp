@@ -8,7 +8,10 @@ namespace fabricsim {
 
 // Messages queue at their hosts' ports. A collective takes its formula's time from its last
 // member's call, whatever else is running. Gives the α-β time and the links.
-Estimate replay_by_formula(const SchedulePlan& plan, TaskObserver* observer = nullptr);
+Estimate replay_by_formula(const SchedulePlan& plan);
+
+// The same pass without the job's own α and β, which must not change what is simulated.
+void observe_replay(const SchedulePlan& plan, TaskObserver& observer);
 
 Time replay_without_network(const SchedulePlan& plan);
 

@@ -11,6 +11,9 @@
 
 namespace fabricsim {
 
+// What a row's communication is for, in the order of the schedule's parts.
+enum AicbPart : std::uint8_t { kTensorPart, kDataPart, kPipelinePart, kExpertPart };
+
 // Groups of `size` ranks that lie `stride` apart.
 struct RankStride {
   std::int64_t stride;

@@ -60,6 +60,12 @@ std::string enumerator(const std::string& cell) {
   return lower_case(cell.substr(cell.rfind('.') + 1));
 }
 
+AicbPart part_of(const std::string& group) {
+  if (group == "tp_group") return kTensorPart;
+  if (group == "pp_group") return kPipelinePart;
+  return is_among(group, "ep_group ep_tp_group") ? kExpertPart : kDataPart;
+}
+
 void read_calls(TextFile& file, AicbStage& stage, Schedule& trace, bool has_stages) {
   const std::map<std::string, Operation> by_name{
       {"all_reduce", Operation::kAllReduce},
@@ -100,12 +106,13 @@ void read_calls(TextFile& file, AicbStage& stage, Schedule& trace, bool has_stag
       continue;
     }
     const Bytes size(file.to_integer(csv.cell(kSize), "msg_size", 0, kLargestTask.count()));
-    AicbCall call{
-        {.size = type == "barrier" ? 0_B : size, .name = fmt::format("line {}", file.line())},
-        file.line(),
-        group,
-        std::nullopt,
-        number(kCount, 0, kMostTasks).value_or(1)};
+    AicbCall call{{.part = is_transfer ? kPipelinePart : part_of(group),
+                   .size = type == "barrier" ? 0_B : size,
+                   .name = fmt::format("line {}", file.line())},
+                  file.line(),
+                  group,
+                  std::nullopt,
+                  number(kCount, 0, kMostTasks).value_or(1)};
     if (is_transfer) {
       const std::string way = lower_case(csv.cell(kAdditional));
       if (!is_among(way, "send_next send_prev recv_next recv_prev")) {

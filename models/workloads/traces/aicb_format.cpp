@@ -9,6 +9,7 @@ namespace fabricsim {
 AicbTrace::AicbTrace(const std::string& path, std::optional<std::int64_t> declared,
                      RanksOffered offered)
     : trace{.path = path, .ranks = offered.count, .graphs = std::vector<TaskGraph>(1)} {
+  trace.parts = {"tensor", "data", "pipeline", "expert"};
   if (!declared || *declared == offered.count) return;
   if (offered.chosen) {
     trace.note(fmt::format("ranks that run it, in place of the file's {}", *declared), trace.ranks);
@@ -29,21 +30,13 @@ std::optional<TaskId> AicbTrace::add_collective(Task op, RankStride group,
     trace.note("collectives of no bytes or on one rank, skipped");
     return std::nullopt;
   }
-  const auto first_of = [&](RankId one) -> RankId {
-    return one - one / group.stride % group.size * group.stride;
-  };
-  const auto [entry, is_new] =
-      communicators_.try_emplace({group, first_of(rank)}, communicators_.size());
+  const RankId first = rank - rank / group.stride % group.size * group.stride;
+  const auto [entry, is_new] = communicators_.try_emplace({group, first}, communicators_.size());
   if (is_new) {
     // Ranks that run one list share a communicator of all such groups.
-    std::map<RankId, std::vector<RankId>> groups;
-    for (RankId one = 0; one < trace.ranks; ++one) {
-      if (trace.width() > 1 || first_of(one) == first_of(rank))
-        groups[first_of(one)].push_back(one);
-    }
-    Communicator& communicator = trace.communicators.emplace_back();
-    communicator.name = fmt::format("the groups of {}", group.size);
-    for (auto& [first, members] : groups) communicator.groups.push_back(std::move(members));
+    Communicator all = Communicator::strided(0, trace.ranks, group.stride, group.size);
+    if (trace.width() == 1) std::erase_if(all.groups, [&](auto& one) { return one[0] != first; });
+    trace.add(std::move(all));
   }
   op.kind = Task::Kind::kCollective;
   op.communicator = entry->second;

@@ -96,6 +96,7 @@ class AicbTextReader {
     Time compute;
     std::optional<Operation> operation;
     RankStride group{};
+    AicbPart part = kDataPart;
     Bytes size;
   };
 
@@ -186,12 +187,15 @@ class AicbTextReader {
       out_.trace.note("broadcasts, which SimAI skips, run from a group's first rank");
     if (suffix == "_ep") {
       phase.group = experts_;
+      phase.part = kExpertPart;
     } else if (suffix == "_dp_ep") {
       const std::int64_t apart = experts_.stride * experts_.size;
       phase.group = {apart, data_ * header_.tensor / apart};
+    } else if (pass == kWeightGradient) {
+      phase.group = {header_.tensor, data_};
     } else {
-      phase.group = pass == kWeightGradient ? RankStride{header_.tensor, data_}
-                                            : RankStride{1, header_.tensor};
+      phase.group = {1, header_.tensor};
+      phase.part = kTensorPart;
     }
   }
 
@@ -200,7 +204,8 @@ class AicbTextReader {
     last_ = out_.add({.duration = phase.compute, .name = row.name}, last_);
     if (!phase.operation) return;
     const auto collective = out_.add_collective(
-        {.operation = *phase.operation, .size = phase.size, .name = row.name}, phase.group, last_);
+        {.operation = *phase.operation, .part = phase.part, .size = phase.size, .name = row.name},
+        phase.group, last_);
     if (!collective) return;
     const TaskId update = out_.add({.duration = row.update, .name = row.name}, collective);
     if (blocks) last_ = update;
