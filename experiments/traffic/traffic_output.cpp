@@ -14,7 +14,8 @@ namespace {
 
 constexpr std::size_t kMostRowsDrawn = 32;
 constexpr std::size_t kMostRowsInJson = 1 << 22;  // each takes some 200 bytes of memory
-constexpr std::string_view kMatrixHeader = "src,dst,size\n";
+// The quotes mean nothing to a reader of CSV, and tell our file from a flow list that was typed.
+constexpr std::string_view kMatrixHeader = "src,dst,\"size\"\n";
 constexpr std::string_view kShades = "#+:.";  // each a tenth of the one before
 
 std::string bytes_text(double bytes) { return readable(Bytes::nearest(bytes)); }

@@ -26,6 +26,7 @@ def status_of(path):
 @pytest.mark.parametrize(("command", "option"), TEXT_OUTPUTS)
 def test_a_text_output_replaces_only_its_own_kind(fabricsim, incast, command, option):
     others = ["my notes", incast.read_text(), "src,dst,size\n0,1,1MiB\n", "graph { a -- b }"]
+    others.append("src,dst,size\n0,1,1000\n")
     others.append((fabricsim.root / "experiments/configs/topologies/dumbbell.graphml").read_text())
     for other in set(TEXT_OUTPUTS) - {(command, option)}:
         fabricsim(other[0], incast, other[1], f"{len(others)}.csv", set=COLLECTIVE)
