@@ -83,9 +83,9 @@ std::optional<double> sideways_oversubscription(const Fabric& fabric) {
   return cut > 0 ? std::optional(offered / cut) : std::nullopt;
 }
 
-class FlowNetwork {
+class CutFinder {
  public:
-  explicit FlowNetwork(std::size_t vertices) : network_(vertices) {}
+  explicit CutFinder(std::size_t vertices) : network_(vertices) {}
 
   void connect(std::size_t one, std::size_t other, std::int64_t capacity) {
     add_arc(one, other, capacity);
@@ -138,7 +138,7 @@ Bisection bisection(const Fabric& fabric) {
   const std::vector<Side> sides = halve_hosts(fabric);
   const std::uint32_t left = fabric.switches();
   const std::uint32_t right = left + 1;
-  FlowNetwork network(right + 1);
+  CutFinder network(right + 1);
   for (std::uint32_t at = 0; at < fabric.switches(); ++at) {
     std::map<std::uint32_t, std::int64_t> capacity_to;
     for (const Port& port : fabric.ports_of(fabric.hosts + at)) {

@@ -6,10 +6,11 @@
 
 namespace fabricsim {
 
-void FabricSettings::declare(const Parameters& top_level, const Registry<Topology>& topologies) {
+void FabricSettings::declare(const Parameters& top_level, const FabricModels& models) {
   const Parameters table = top_level.table("topology");
   const Parameters routing = top_level.table("routing").idle_if(idle::kNetworkUnused);
   const auto declare = [&](Topology& kind, const Parameters& its, auto&) {
+    kind.offer(models.topology_formats);
     kind.declare(its);
     const std::vector<std::string> algorithms = kind.routing_algorithms();
     const std::string algorithm = its.table("routing")
@@ -18,7 +19,8 @@ void FabricSettings::declare(const Parameters& top_level, const Registry<Topolog
                                                    "Which paths a packet may take");
     if (its.in_force()) routing_algorithm = algorithm;
   };
-  topology = table.choose_model("kind", topologies, "", "The kind of fabric", declare).second;
+  topology =
+      table.choose_model("kind", models.topologies, "", "The kind of fabric", declare).second;
   gpus_per_server = topology->usual_gpus_per_server();
   table.add("gpus_per_server", gpus_per_server,
             "GPUs in a server, each a host with its own NIC; by default 8 on a rail fabric, and "

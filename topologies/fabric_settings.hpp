@@ -5,11 +5,18 @@
 #include <optional>
 #include <string>
 
+#include "topologies/formats/topology_format.hpp"
 #include "topologies/prices.hpp"
 #include "topologies/scale_up.hpp"
 #include "topologies/topology.hpp"
 
 namespace fabricsim {
+
+// The models that [topology] can name.
+struct FabricModels {
+  Registry<Topology> topologies = built_in_topologies();
+  Registry<TopologyFormat> topology_formats = built_in_topology_formats();
+};
 
 // [topology], [cost], routing.algorithm and routing.pxn.
 struct FabricSettings {
@@ -21,8 +28,7 @@ struct FabricSettings {
   std::optional<bool> pxn;
   Prices prices;
 
-  void declare(const Parameters& top_level,
-               const Registry<Topology>& topologies = built_in_topologies());
+  void declare(const Parameters& top_level, const FabricModels& models = {});
 
   // Call these after Settings::check_keys. They throw InputError and SettingError.
   Graph build_graph() const;

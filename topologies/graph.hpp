@@ -35,6 +35,7 @@ class Graph : public boost::adjacency_list<boost::vecS, boost::vecS, boost::undi
   std::optional<ScaleUp> scale_up;
   Regularity regularity;
   std::vector<std::string> notes;  // what was repaired or ignored in a file, in whole sentences
+  std::vector<std::pair<std::string, std::int64_t>> worked_out;  // what its keys came to
 
  private:
   std::vector<std::uint32_t> count_by_tier_;

@@ -13,10 +13,14 @@
 namespace fabricsim {
 
 class Graph;
+class TopologyFormat;
 
 class Topology {
  public:
   virtual ~Topology() = default;
+
+  // Called before `declare`, for a kind that reads files.
+  virtual void offer(const Registry<TopologyFormat>& /*formats*/) {}
 
   // Its own keys of [topology].
   virtual void declare(const Parameters& parameters) = 0;

@@ -49,7 +49,7 @@ void explain_unknown_keys(const Settings& settings, const Catalog& catalog) {
 
 void Models::declare(Settings& settings, const Catalog& catalog) {
   const Parameters top_level(settings, "");
-  fabric.declare(top_level, catalog.topologies);
+  fabric.declare(top_level, catalog);
   cluster.declare(top_level, fabric, catalog);
   top_level.choose("engine", engine,
                    {{"auto", Engine::kAuto}, {"packet", Engine::kPacket}, {"flow", Engine::kFlow}},
@@ -86,7 +86,7 @@ void Config::prepare_jobs(const Fabric& built, const Routes& routes) {
   const Platform platform{&built, &routes, cluster.transport.wire, cluster.host,
                           cluster.switches.latency};
   HostPool pool(built);
-  for (const auto& job : jobs) located([&] { job->reserve_listed_hosts(pool); });
+  for (const auto& job : jobs) located([&] { job->reserve_listed_hosts(built, pool); });
   for (std::uint32_t index = 0; index < jobs.size(); ++index) {
     located([&] { jobs[index]->prepare(platform, cluster.seed, index, &pool); });
   }

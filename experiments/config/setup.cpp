@@ -1,19 +1,32 @@
 #include "experiments/config/setup.hpp"
 
+#include <fmt/core.h>
+
 #include "topologies/graph.hpp"
 
 namespace fabricsim {
 
 Setup::Setup(Settings settings, const Catalog& catalog) : config_(std::move(settings), catalog) {
+  // As a rule and not as a setting, since a size that is given changes how the others are chosen.
+  const auto add_size = [&](const std::string& key, std::int64_t size) {
+    sizes_.add(key, fmt::format("is {}", size));
+  };
   config_.located([&] {
     const Graph graph = config_.fabric.build_graph();
     add_notes(graph.notes, std::nullopt);
     fabric_ = flatten(graph);
+    for (const auto& [key, size] : graph.worked_out) add_size("topology." + key, size);
+    add_size("topology.gpus_per_server", fabric_.gpus_per_server);
   });
   routes_ = config_.located([&] { return config_.fabric.build_routes(fabric_); });
   config_.prepare_jobs(fabric_, *routes_);
-  for (std::uint32_t job = 0; job < config_.jobs.size(); ++job)
-    add_notes(config_.jobs[job]->notes(), job);
+  for (std::uint32_t index = 0; index < config_.jobs.size(); ++index) {
+    const Job& job = *config_.jobs[index];
+    add_notes(job.notes(), index);
+    add_size(fmt::format("job.{}.ranks", index), std::ssize(job.hosts()));
+    for (const auto& [key, size] : job.worked_out())
+      add_size(fmt::format("job.{}.{}", index, key), size);
+  }
 }
 
 void Setup::add_notes(const std::vector<std::string>& notes, std::optional<std::uint32_t> job) {

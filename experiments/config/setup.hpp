@@ -6,6 +6,7 @@
 
 #include "experiments/config/config.hpp"
 #include "models/finding.hpp"
+#include "models/worked_out.hpp"
 
 namespace fabricsim {
 
@@ -29,6 +30,9 @@ class Setup {
   // What was repaired or ignored in the files that it names.
   const std::vector<Finding>& notes() const { return notes_; }
 
+  // The sizes of the fabric and the jobs.
+  const WorkedOut& sizes() const { return sizes_; }
+
   // Throws an InputError if there is no job.
   void require_jobs() const;
 
@@ -39,6 +43,7 @@ class Setup {
   Fabric fabric_;
   std::unique_ptr<Routes> routes_;
   std::vector<Finding> notes_;
+  WorkedOut sizes_;
 };
 
 }  // namespace fabricsim

@@ -64,7 +64,7 @@ WorkedOut values_in_force(const Setup& setup, bool uses_network) {
   const Fabric& fabric = setup.fabric();
   const ClusterSettings& cluster = setup.config().cluster;
   const HostStack stack = cluster.host.on(fabric);
-  WorkedOut values;
+  WorkedOut values = setup.sizes();
   for (const auto& job : setup.config().jobs) {
     if (stack.channel_rate && job->host_costs().channel_rate)
       values.add("host.channel_rate", *stack.channel_rate);

@@ -6,7 +6,6 @@
 #include <fmt/core.h>
 
 #include "models/idle_reasons.hpp"
-#include "models/workloads/host_list.hpp"
 
 namespace fabricsim {
 
@@ -44,11 +43,9 @@ void Job::declare(const Parameters& parameters, std::string_view kind,
 void Job::declare_placement(const Parameters& parameters) {
   parameters.add("ranks", ranks_, "How many hosts it takes; by default, what it needs or else all",
                  {.least = 1});
-  std::optional<HostList> list;
-  parameters.add(
-      "hosts", list,
-      R"(The host of each rank, as in [0, 8], "0-63" or ["0-7", 16]; by default, as `placement` says)");
-  if (list) listed_hosts_ = list->hosts;
+  parameters.add("hosts", listed_hosts_,
+                 R"(The host of each rank, as in [0, 8], "0-63" or ["host4-host7", "gpu-a"]; by )"
+                 "default, as `placement` says");
   if (listed_hosts_) placement_ = Placement::kListed;
   parameters.choose("placement", placement_,
                     {{"packed", Placement::kPacked},
@@ -89,10 +86,9 @@ std::string Job::title() const {
   return description() + (repeat_ > 1 ? fmt::format(", {} times", repeat_) : "");
 }
 
-void Job::reserve_listed_hosts(HostPool& pool) const {
+void Job::reserve_listed_hosts(const Fabric& fabric, HostPool& pool) const {
   if (!listed_hosts_) return;
-  check_listed_hosts(pool.size());
-  for (const int host : *listed_hosts_) pool.reserve(host);
+  for (const HostId host : listed_hosts(fabric)) pool.reserve(host);
 }
 
 void Job::place(HostPool& pool, RandomStream random) {
@@ -103,8 +99,7 @@ void Job::place(HostPool& pool, RandomStream random) {
   }
   const std::uint32_t available = pool.size();
   if (listed_hosts_) {
-    check_listed_hosts(available);
-    hosts_.assign(listed_hosts_->begin(), listed_hosts_->end());
+    hosts_ = listed_hosts(*platform_.fabric);
     return;
   }
   if (ranks_ && std::cmp_greater(*ranks_, available)) {
@@ -122,24 +117,16 @@ std::vector<TrafficPart> Job::traffic() const {
   return {all};
 }
 
-void Job::check_listed_hosts(std::uint32_t available) const {
-  if (listed_hosts_->empty()) throw SettingError(key("hosts"), "is empty; list a host");
-  if (ranks_ && std::cmp_not_equal(*ranks_, listed_hosts_->size())) {
-    throw SettingError(key("ranks"), fmt::format("is {}, but 'hosts' lists {}; remove one of them",
-                                                 *ranks_, listed_hosts_->size()));
+std::vector<HostId> Job::listed_hosts(const Fabric& fabric) const {
+  std::vector<HostId> hosts;
+  try {
+    hosts = listed_hosts_->on(fabric);
+  } catch (const InputError& error) {
+    throw SettingError(key("hosts"), error.what());
   }
-  std::vector<bool> taken(available);
-  for (const int host : *listed_hosts_) {
-    if (host < 0 || std::cmp_greater_equal(host, taken.size())) {
-      throw SettingError(key("hosts"), fmt::format("there is no host {}; they run from 0 to {}",
-                                                   host, taken.size() - 1));
-    }
-    if (taken[host]) {
-      throw SettingError(key("hosts"),
-                         fmt::format("host {} is listed twice; give each rank its own", host));
-    }
-    taken[host] = true;
-  }
+  if (!ranks_ || std::cmp_equal(*ranks_, hosts.size())) return hosts;
+  throw SettingError(key("ranks"), fmt::format("is {}, but 'hosts' lists {}; remove one of them",
+                                               *ranks_, hosts.size()));
 }
 
 }  // namespace fabricsim

@@ -9,6 +9,7 @@
 #include "models/analytic/link_model.hpp"
 #include "models/finding.hpp"
 #include "models/placed_job.hpp"
+#include "models/workloads/host_list.hpp"
 #include "models/workloads/placement.hpp"
 #include "sim/parameters/registry.hpp"
 #include "sim/random.hpp"
@@ -87,7 +88,7 @@ class Job : public PlacedJob {
                HostPool* pool = nullptr);
 
   // Keeps the jobs that are prepared after this call off the hosts that this one lists.
-  void reserve_listed_hosts(HostPool& pool) const;
+  void reserve_listed_hosts(const Fabric& fabric, HostPool& pool) const;
 
   const std::string& name() const { return name_; }
 
@@ -126,6 +127,9 @@ class Job : public PlacedJob {
 
   // By default, one part with every flow.
   virtual std::vector<TrafficPart> traffic() const;
+
+  // What its keys came to, for the resolved config to show where they were left out.
+  virtual std::vector<std::pair<std::string, std::int64_t>> worked_out() const { return {}; }
 
   // What was repaired or ignored in its files, in whole sentences.
   virtual std::vector<std::string> notes() const { return {}; }
@@ -171,7 +175,7 @@ class Job : public PlacedJob {
   void declare_costs(const Parameters& parameters);
   void declare_placement(const Parameters& parameters);
   void place(HostPool& pool, RandomStream random);
-  void check_listed_hosts(std::uint32_t available) const;
+  std::vector<HostId> listed_hosts(const Fabric& fabric) const;
 
   WorkloadModels models_;
   std::string key_prefix_;
@@ -182,7 +186,7 @@ class Job : public PlacedJob {
   std::uint32_t index_ = 0;
   Placement placement_ = Placement::kPacked;
   std::optional<int> ranks_;
-  std::optional<std::vector<int>> listed_hosts_;
+  std::optional<HostList> listed_hosts_;
   std::vector<HostId> hosts_;
   Costs given_costs_;
   Platform platform_;

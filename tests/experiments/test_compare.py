@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import resource
 import statistics
 
@@ -102,7 +103,10 @@ def test_analytic_only_answers_for_a_cluster_too_large_to_simulate(fabricsim, st
     huge = ["topology.kind=fat_tree", "topology.hosts=", "topology.k=64"]
     options = ("--analytic-only", "--sizes=1KiB..16GiB", "--algorithms=all")
     rows = fabricsim.json("compare", star, *options, set=huge)["rows"]
-    assert len(rows) == 25 * 6
+    offered = fabricsim.refusal("compare", star, "--algorithms=none").split("choose")[1]
+    algorithms = set(re.findall(r"\w+", offered)) - {"or", "auto", "best", "all"}
+    assert {"ring", "tree"} <= algorithms == {row["algorithm"] for row in rows}
+    assert len(rows) == 25 * len(algorithms)
     assert all(row["simulated_us"] is None and row["alpha_beta_us"] > 0 for row in rows)
 
 

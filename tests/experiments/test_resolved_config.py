@@ -86,3 +86,12 @@ def test_a_threshold_that_follows_the_link_is_listed_by_rate(fabricsim):
 )
 def test_what_no_setting_can_say_is_a_comment(fabricsim, settings, comment):
     assert comment in resolve(fabricsim, *settings)
+
+
+def test_it_gives_the_sizes_of_the_fabric_and_the_jobs(fabricsim):
+    clos = ["topology.kind=clos", "topology.hosts=128", "topology.leaves=", "topology.spines="]
+    model = ["kind=training", "size=", "layers=2", "hidden=64", "heads=4", "vocabulary=64"]
+    model += ["sequence=16", "ranks=8", "tensor_parallel=2"]
+    text = resolve(fabricsim, *clos, "topology.hosts_per_leaf=", *(f"job.0.{key}" for key in model))
+    for line in ("radix is 64", "tiers is 2", "hosts_per_leaf is 32", "data_parallel is 4"):
+        assert f"\n# {line}\n" in text

@@ -49,7 +49,7 @@ def test_so_does_the_debian_package(fabricsim, tmp_path):
     assert_runs_its_own_examples(fabricsim, tmp_path / "root/usr")
 
 
-def test_an_outside_project_adds_a_congestion_control(fabricsim, incast, prefix, tmp_path):
+def test_an_outside_project_adds_models_and_a_format(fabricsim, incast, prefix, tmp_path):
     source = Path(__file__).parent / "outside_project"
     call("cmake", "-S", source, "-B", tmp_path / "out", "-GNinja", f"-Dfabricsim_ROOT={prefix}")
     call("cmake", "--build", tmp_path / "out")
@@ -65,6 +65,16 @@ def test_an_outside_project_adds_a_congestion_control(fabricsim, incast, prefix,
     assert "out of range" in fabricsim.refusal(
         "run", incast, set=["transport.congestion_control=aimd", "aimd.kept=2"]
     )
+
+    fabricsim.write("racks.txt", "2\n3\n")
+    racks = fabricsim.write(
+        "racks.toml",
+        'topology = { kind = "file", format = "racks", path = "racks.txt" }\n'
+        '[job]\nkind = "collective"\noperation = "broadcast"\nalgorithm = "relay"\nsize = "50MB"',
+    )
+    job = fabricsim.json("run", racks)["jobs"][0]
+    assert job["time_us"] == pytest.approx(4 * 1000, rel=0.05)  # four hops at 50 GB/s
+    assert job["ratio"] == pytest.approx(1, abs=0.01)
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

@@ -128,3 +128,34 @@ def test_simai_s_lone_server_needs_no_network(fabricsim):
 )
 def test_a_refusal_names_the_real_cause(fabricsim, form, text, cause):
     assert cause in fabricsim.refusal("topology", experiment(fabricsim, form, text))
+
+
+def hosts_of_ranks(fabricsim, path, hosts):
+    topology = path.read_text().splitlines()[0]
+    path.write_text(f'{topology}\njob = {{ kind = "collective", size = "1KB" }}')
+    fabricsim("run", path, "-o", "run.h5", set=[f"job.0.hosts={hosts}"])
+    with h5py.File(fabricsim.folder / "run.h5") as file:
+        placed = sorted(zip(file["timeline/rank"], file["timeline/host"], strict=True))
+        return [file["nodes/name"].asstr()[host] for _, host in placed]
+
+
+@pytest.mark.parametrize(
+    ("names", "hosts", "expected"),
+    [
+        (["GPU-a", "GPU b", "GPU-c"], '["GPU-c", "GPU b"]', ["GPU-c", "GPU b"]),
+        (["GPU-a", "GPU b", "GPU-c"], "GPU-a-GPU-c", ["GPU-a", "GPU b", "GPU-c"]),
+        (["GPU-a", "GPU b", "GPU-c"], '[2, "GPU-a"]', ["GPU-c", "GPU-a"]),
+        (["7", "2", "5"], '["host7", "host2"]', ["7", "2"]),
+        (["7", "2", "5"], "[2, 0]", ["7", "2"]),
+    ],
+)
+def test_a_job_s_hosts_may_be_named(fabricsim, names, hosts, expected):
+    assert hosts_of_ranks(fabricsim, one_flow(fabricsim, names, "0,1"), hosts) == expected
+
+
+def test_a_job_s_hosts_may_have_an_edge_list_s_ids(fabricsim):
+    links = "".join(f"0 {host} 100Gbps 1us 0\n" for host in (1, 2, 3))
+    path = experiment(fabricsim, "hpcc", f"4 1 3\n0\n{links}")
+    assert hosts_of_ranks(fabricsim, path, "host2-host3") == ["host2", "host3"]
+    assert hosts_of_ranks(fabricsim, path, "[1, 2]") == ["host2", "host3"]
+    assert "'host0' is no host" in fabricsim.refusal("run", path, set=["job.0.hosts=host0,host1"])

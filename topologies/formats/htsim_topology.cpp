@@ -74,7 +74,7 @@ class TopoBlock {
 
 class HtsimTiers {
  public:
-  explicit HtsimTiers(TextFile& file) : header_(file, "the header") {
+  explicit HtsimTiers(TextFile& file) : path_(file.path()), header_(file, "the header") {
     TopoBlock* block = &header_;
     while (const auto whole = file.next_line()) {
       const std::string_view line = trimmed(whole->substr(0, whole->find('#')));
@@ -84,6 +84,7 @@ class HtsimTiers {
       if (keyword != "tier") {
         check_keyword(file, keyword, block == &header_);
         block->set(keyword, file.to_integer(line.substr(space), keyword));
+        queue_sizes_ += keyword.starts_with("queue_") ? 1 : 0;
         continue;
       }
       const std::int64_t count = header_.get("tiers", 2, 3);
@@ -123,15 +124,11 @@ class HtsimTiers {
         if (has_core) connect(graph, spine, {first_core + position, cores, spines}, 2);
       }
     }
-    return graph;
-  }
-
-  std::int64_t queue_sizes() const {
-    std::int64_t count = 0;
-    for (const TopoBlock& tier : tiers_) {
-      count += (tier.has("queue_down") ? 1 : 0) + (tier.has("queue_up") ? 1 : 0);
+    if (queue_sizes_ > 0) {
+      graph.notes.push_back(fmt::format(
+          "{}: queue sizes, ignored because [switch] sets the buffers: {}.", path_, queue_sizes_));
     }
-    return count;
+    return graph;
   }
 
  private:
@@ -142,17 +139,10 @@ class HtsimTiers {
   };
 
   static void check_keyword(const TextFile& file, const std::string& keyword, bool in_header) {
-    using Words = std::vector<std::string>;
-    const Words known = in_header ? Words{"nodes", "tiers", "podsize", "tier"}
-                                  : Words{"downlink_speed_gbps",
-                                          "radix_down",
-                                          "radix_up",
-                                          "oversubscribed",
-                                          "bundle",
-                                          "queue_down",
-                                          "queue_up",
-                                          "downlink_latency_ns",
-                                          "switch_latency_ns"};
+    const std::vector<std::string> known =
+        split_list(in_header ? "nodes, tiers, podsize, tier"
+                             : "downlink_speed_gbps, radix_down, radix_up, oversubscribed, bundle, "
+                               "queue_down, queue_up, downlink_latency_ns, switch_latency_ns");
     if (std::ranges::count(known, keyword) > 0) return;
     const std::string nearest = nearest_word(keyword, known);
     throw file.error(fmt::format(
@@ -195,6 +185,8 @@ class HtsimTiers {
     }
   }
 
+  std::string path_;
+  std::int64_t queue_sizes_ = 0;
   TopoBlock header_;
   std::vector<TopoBlock> tiers_;
 };
@@ -203,16 +195,7 @@ class HtsimTiers {
 
 class HtsimTopology final : public TopologyFormat {
  public:
-  Graph read(TextFile& file) const override {
-    const HtsimTiers tiers(file);
-    Graph graph = tiers.graph();
-    if (tiers.queue_sizes() > 0) {
-      graph.notes.push_back(
-          fmt::format("{}: queue sizes, ignored because [switch] sets the buffers: {}.",
-                      file.path(), tiers.queue_sizes()));
-    }
-    return graph;
-  }
+  Graph read(TextFile& file) const override { return HtsimTiers(file).graph(); }
 };
 
 template std::unique_ptr<TopologyFormat> create<TopologyFormat, HtsimTopology>();

@@ -91,6 +91,7 @@ class ClosSizer {
       shape_.servers_per_leaf = shape_.servers;
     } else {
       choose_radix();
+      shape_.worked_out.emplace_back("radix", radix_);
       size_leaves();
       if (shape_.blocks() * wiring_.leaves_per_block(shape_) > 1 || tiers_ == 3) size_spines();
     }
@@ -295,6 +296,12 @@ void ClosDesign::declare(const Parameters& parameters) {
 ClosShape ClosDesign::complete(ClosShape shape, const ClosWiring& wiring) const {
   shape = ClosSizer(*this, std::move(shape), wiring).size();
   if (shape.pods > 1) shape.description += fmt::format(", {} pods", shape.pods);
+  shape.worked_out.insert(shape.worked_out.end(),
+                          {{unit, shape.servers},
+                           {unit + "_per_leaf", shape.servers_per_leaf},
+                           {"tiers", shape.cores > 0 ? 3 : (shape.spines > 0 ? 2 : 1)},
+                           {"pods", shape.pods},
+                           {"spines", shape.spines}});
   return shape;
 }
 

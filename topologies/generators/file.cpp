@@ -8,11 +8,11 @@ namespace fabricsim {
 
 class TopologyFile final : public Topology {
  public:
+  void offer(const Registry<TopologyFormat>& formats) override { formats_ = formats; }
+
   void declare(const Parameters& parameters) override {
     parameters.add_file("path", path_, "The topology file");
-    format_ =
-        parameters.choose_model("format", built_in_topology_formats(), "", "The file's format")
-            .second;
+    format_ = parameters.choose_model("format", formats_, "", "The file's format").second;
   }
 
   Graph generate(int /*gpus_per_server*/) const override {
@@ -24,6 +24,7 @@ class TopologyFile final : public Topology {
   }
 
  private:
+  Registry<TopologyFormat> formats_;
   std::string path_;
   std::unique_ptr<TopologyFormat> format_;
 };

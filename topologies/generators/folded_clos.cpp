@@ -104,6 +104,7 @@ Graph FoldedClos::generate(int gpus_per_server) const {
   if (wiring_.planes > 1) graph.description += fmt::format(", {} planes", wiring_.planes);
   if (wiring_.dual_homed) graph.description += ", dual-homed";
   graph.notes = clos.notes;
+  graph.worked_out = clos.worked_out;
   graph.regularity = {.has_rails = clos.rails > 1, .assured_rate = assured_rate(clos, wiring_)};
   graph.add_nodes(clos.servers * clos.rails, 0);
   const std::int64_t rails_together = clos.rails_apart ? 1 : clos.rails;

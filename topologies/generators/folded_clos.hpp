@@ -27,6 +27,7 @@ struct ClosShape {
   std::int64_t cores = 0;
   std::int64_t spine_uplinks = 0;  // those of a pod are shared evenly among the cores, in order
   std::vector<std::string> notes;
+  std::vector<std::pair<std::string, std::int64_t>> worked_out;  // as a Graph has it
 
   std::int64_t blocks() const { return divide_up(servers, servers_per_leaf); }
 

@@ -36,6 +36,12 @@ class Training final : public ScheduledJob {
     return figures;
   }
 
+  std::vector<std::pair<std::string, std::int64_t>> worked_out() const override {
+    return {{"data_parallel", plan_.data},
+            {"micro_batches", plan_.micro_batches},
+            {"sequence", plan_.sequence}};
+  }
+
   std::vector<Finding> warnings() const override {
     std::vector<Finding> found;
     if (const Bytes weights = Bytes::nearest(plan_.weights_per_rank());
