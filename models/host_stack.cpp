@@ -28,19 +28,6 @@ std::vector<HostStack> presets() {
           {.name = "ideal"}};
 }
 
-struct Generation {
-  Rate channel_rate;
-  std::optional<Rate> pcie_rate;  // from GPU to NIC, where that is less than the NICs of its day
-};
-
-// The scale-up switch tells the generation. Without one it is taken to be Hopper.
-Generation generation_of(const Fabric& fabric) {
-  const std::string scale_up = fabric.scale_up ? fabric.scale_up->name : "";
-  if (scale_up == "nvlink3") return {20_GBps, 23_GBps};
-  if (scale_up == "nvlink5") return {40_GBps};
-  return {29_GBps};
-}
-
 }  // namespace
 
 void HostStack::declare(const Parameters& host) {
@@ -74,10 +61,9 @@ void HostStack::declare(const Parameters& host) {
 
 HostStack HostStack::on(const Fabric& fabric) const {
   if (is_ideal()) return *this;
-  const Generation generation = generation_of(fabric);
   HostStack stack = *this;
-  if (!bandwidth) stack.bandwidth = generation.pcie_rate;
-  if (!channel_rate) stack.channel_rate = generation.channel_rate;
+  if (!bandwidth) stack.bandwidth = fabric.gpu.pcie_rate;
+  if (!channel_rate) stack.channel_rate = fabric.gpu.channel_rate;
   return stack;
 }
 

@@ -29,6 +29,13 @@ struct PortRecord {
   bool out_of_use = false;  // routing kept off its link from the start, and for good
 };
 
+// One end of a GPU's scale-up link.
+struct ScaleUpPortRecord {
+  Bytes sent;
+  Bytes received;
+  Time paused;  // with data to send, but no credit from any of its receivers
+};
+
 struct FlowRecord {
   std::uint32_t job = 0;
   HostId source = 0;
@@ -172,7 +179,8 @@ struct Outcome {
   std::vector<FlowRecord> flows;            // by source server, then in order of opening
   std::vector<Crossing> crossings;  // in order of travel; none if packets choose their own paths
   std::vector<PortRecord> ports;    // by PortId
-  std::vector<PortThresholds> thresholds;  // by PortId
+  std::vector<ScaleUpPortRecord> scale_up_ports;  // as Fabric::scale_up_port numbers them
+  std::vector<PortThresholds> thresholds;         // by PortId
   // In time order. Each switch logs its earliest few; the counters in `ports` hold them all.
   std::vector<PfcEvent> pfc_events;
   std::vector<DropEvent> drop_events;

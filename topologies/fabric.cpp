@@ -30,6 +30,13 @@ std::string Fabric::port_name(PortId port) const {
                      node_name(ports[port].peer));
 }
 
+std::string Fabric::scale_up_port_name(std::uint32_t port) const {
+  if (!scale_up->mesh) return node_name(port);
+  const HostId host = port / gpus_per_domain;
+  return fmt::format("{} -> {}", node_name(host),
+                     node_name(first_in_domain(domain_of(host)) + port % gpus_per_domain));
+}
+
 std::string Fabric::port_names(std::span<const PortId> list) const {
   return joined(list, ", ", [&](PortId port) { return port_name(port); });
 }

@@ -8,12 +8,12 @@
 #include <string_view>
 #include <vector>
 
-#include "sim/units.hpp"
+#include "topologies/gpu.hpp"
 
 namespace fabricsim {
 
 using NodeId = std::uint32_t;     // hosts come first, then switches
-using HostId = NodeId;            // one GPU with its NIC
+using HostId = NodeId;            // one GPU, with its own NIC or a share of one
 using PortId = std::uint32_t;     // among all ports of the fabric
 using PortIndex = std::uint16_t;  // among the ports of one node
 
@@ -42,13 +42,6 @@ struct Node {
 
 std::string_view tier_name(int tier);
 
-// The lossless switch that joins the GPUs of one server.
-struct ScaleUp {
-  std::string name;
-  Rate rate;   // of payload, for each GPU and direction
-  Time delay;  // from GPU to GPU
-};
-
 // What a generator knows of its graph that would be slow or hard to find out.
 struct Regularity {
   bool has_rails = false;     // a leaf serves one rail
@@ -62,8 +55,12 @@ struct Regularity {
 struct Fabric {
   std::string description;  // "fat-tree, k = 8"
   std::uint32_t hosts = 0;
-  std::uint32_t gpus_per_server = 1;  // host h is on rail h % g of server h / g
+  // NICs, servers and scale-up domains each take consecutive hosts. The last domain may be short.
+  std::uint32_t gpus_per_nic = 1;
+  std::uint32_t gpus_per_server = 1;
+  std::uint32_t gpus_per_domain = 1;  // a server, unless a scale-up switch joins several
   std::optional<ScaleUp> scale_up;
+  GpuModel gpu = gpu_with({});
   Regularity regularity;
   std::vector<Node> nodes;         // hosts are in the order of their numbers
   std::vector<Port> ports;         // grouped by node
@@ -77,10 +74,39 @@ struct Fabric {
 
   std::uint32_t server_of(HostId host) const { return host / gpus_per_server; }
 
-  std::uint32_t rail_of(HostId host) const { return host % gpus_per_server; }
+  std::uint32_t rails() const { return gpus_per_server / gpus_per_nic; }
+
+  std::uint32_t rail_of(HostId host) const { return host % gpus_per_server / gpus_per_nic; }
+
+  // Of the GPUs that share a NIC, the first has its ports, and the others have none.
+  HostId nic_of(HostId host) const { return host - host % gpus_per_nic; }
+
+  std::uint32_t domains() const { return (hosts + gpus_per_domain - 1) / gpus_per_domain; }
+
+  std::uint32_t domain_of(HostId host) const { return host / gpus_per_domain; }
+
+  // `hosts`, for the domain after the last.
+  HostId first_in_domain(std::uint32_t domain) const {
+    return domain < domains() ? domain * gpus_per_domain : hosts;
+  }
 
   bool share_scale_up(HostId one, HostId other) const {
-    return scale_up && server_of(one) == server_of(other);
+    return scale_up && domain_of(one) == domain_of(other);
+  }
+
+  // A GPU has one port on a scale-up switch. In a mesh it has one for each GPU of its server,
+  // though that toward itself is never used.
+  std::uint32_t scale_up_ports_per_gpu() const {
+    if (!scale_up) return 0;
+    return scale_up->mesh ? gpus_per_domain : 1;
+  }
+
+  std::uint32_t scale_up_port(HostId at, HostId toward) const {
+    return scale_up->mesh ? at * gpus_per_domain + toward % gpus_per_domain : at;
+  }
+
+  Rate scale_up_port_rate() const {
+    return scale_up->mesh ? scale_up->rate / (gpus_per_domain - 1) : scale_up->rate;
   }
 
   // Whether what one host sends another goes through NICs.
@@ -92,6 +118,8 @@ struct Fabric {
     return {ports.data() + first_port[node], ports.data() + first_port[node + 1]};
   }
 
+  std::span<const Port> nic_ports(HostId host) const { return ports_of(nic_of(host)); }
+
   PortIndex index_of(PortId port) const {
     return static_cast<PortIndex>(port - first_port[ports[port].node]);
   }
@@ -101,7 +129,8 @@ struct Fabric {
 
   std::string node_name(NodeId node) const { return nodes[node].name(); }
 
-  std::string port_name(PortId port) const;  // "leaf0:4 -> spine2"
+  std::string port_name(PortId port) const;                  // "leaf0:4 -> spine2"
+  std::string scale_up_port_name(std::uint32_t port) const;  // "host3", or "host3 -> host5"
   std::string port_names(std::span<const PortId> list) const;
 };
 

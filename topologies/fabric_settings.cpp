@@ -7,7 +7,7 @@
 namespace fabricsim {
 
 void FabricSettings::declare(const Parameters& top_level, const FabricModels& models) {
-  const Parameters table = top_level.table("topology");
+  const Parameters table = servers.declare_gpu(top_level.table("topology"));
   const Parameters routing = top_level.table("routing").idle_if(idle::kNetworkUnused);
   const auto declare = [&](Topology& kind, const Parameters& its, auto&) {
     kind.offer(models.topology_formats);
@@ -21,25 +21,18 @@ void FabricSettings::declare(const Parameters& top_level, const FabricModels& mo
   };
   topology =
       table.choose_model("kind", models.topologies, "", "The kind of fabric", declare).second;
-  gpus_per_server = topology->usual_gpus_per_server();
-  table.add("gpus_per_server", gpus_per_server,
-            "GPUs in a server, each a host with its own NIC; by default 8 on a rail fabric, and "
-            "elsewhere 1 unless a topology file gives it",
-            {1, 4096});
-  scale_up.declare(table);
+  servers.declare(table, *topology);
   table.add("loss", loss, "Chance that a link loses a packet, unless a topology file gives it one",
             {0.0, 1.0});
 
   routing.add("pxn", pxn,
               "Whether traffic crosses the scale-up switch to its destination's rail before it "
-              "leaves the server; by default on rail fabrics, as in NCCL");
+              "leaves the server; by default on rail fabrics with such a switch, as in NCCL");
   prices.declare(top_level.table("cost"));
 }
 
 Graph FabricSettings::build_graph() const {
-  Graph graph = topology->generate(gpus_per_server.value_or(1));
-  if (gpus_per_server) graph.gpus_per_server = *gpus_per_server;
-  graph.scale_up = scale_up.resolve(graph.gpus_per_server.value_or(1), graph.scale_up);
+  Graph graph = servers.build(*topology);
   for (const auto link : boost::make_iterator_range(edges(graph))) {
     if (graph[link].loss == 0) graph[link].loss = loss;
   }
@@ -54,9 +47,11 @@ std::unique_ptr<Routes> FabricSettings::build_routes(const Fabric& fabric) const
                        "needs a scale-up switch; set topology.gpus_per_server and scale_up");
   }
   std::unique_ptr<Routes> routes = topology->route(fabric, routing_algorithm);
-  if (fabric.scale_up && (pxn ? *pxn : fabric.regularity.has_rails || rails_are_apart(fabric))) {
-    routes->use_pxn(fabric.gpus_per_server);
-  }
+  if (!fabric.scale_up) return routes;
+  // In a mesh, one link to the other GPU is slower than a NIC.
+  const bool usual = fabric.regularity.has_rails && !fabric.scale_up->mesh;
+  if (pxn ? *pxn : usual || rails_are_apart(fabric))
+    routes->use_pxn(fabric.gpus_per_server, fabric.gpus_per_nic);
   return routes;
 }
 

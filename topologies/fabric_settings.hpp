@@ -7,7 +7,7 @@
 
 #include "topologies/formats/topology_format.hpp"
 #include "topologies/prices.hpp"
-#include "topologies/scale_up.hpp"
+#include "topologies/server_settings.hpp"
 #include "topologies/topology.hpp"
 
 namespace fabricsim {
@@ -21,8 +21,7 @@ struct FabricModels {
 // [topology], [cost], routing.algorithm and routing.pxn.
 struct FabricSettings {
   std::shared_ptr<Topology> topology;
-  std::optional<int> gpus_per_server;
-  ScaleUpSettings scale_up;
+  ServerSettings servers;
   double loss = 0;
   std::string routing_algorithm;
   std::optional<bool> pxn;

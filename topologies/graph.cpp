@@ -83,12 +83,16 @@ Fabric flatten(const Graph& graph) {
   const auto switches =
       std::ranges::stable_partition(vertices, [&](NodeId each) { return graph[each].tier == 0; });
 
-  Fabric fabric{.description = graph.description,
-                .hosts = static_cast<std::uint32_t>(vertices.size() - switches.size()),
-                .gpus_per_server = graph.gpus_per_server.value_or(1),
-                .scale_up = graph.scale_up,
-                .regularity = graph.regularity,
-                .first_port = {0}};
+  Fabric fabric{
+      .description = graph.description,
+      .hosts = static_cast<std::uint32_t>(vertices.size() - switches.size()),
+      .gpus_per_nic = graph.gpus_per_nic,
+      .gpus_per_server = graph.gpus_per_server.value_or(1),
+      .gpus_per_domain = graph.gpus_per_domain.value_or(graph.gpus_per_server.value_or(1)),
+      .scale_up = graph.scale_up,
+      .gpu = graph.gpu.value_or(gpu_with(graph.scale_up)),
+      .regularity = graph.regularity,
+      .first_port = {0}};
   check_servers(fabric.hosts, fabric.gpus_per_server);
 
   std::vector<NodeId> node_of(vertices.size());

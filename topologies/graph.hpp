@@ -31,7 +31,11 @@ class Graph : public boost::adjacency_list<boost::vecS, boost::vecS, boost::undi
   void assign_tiers();
 
   std::string description;
-  std::optional<std::uint32_t> gpus_per_server;  // where a file gives it
+  // A file may give these; the experiment's keys settle them.
+  std::uint32_t gpus_per_nic = 1;
+  std::optional<std::uint32_t> gpus_per_server;
+  std::optional<std::uint32_t> gpus_per_domain;
+  std::optional<GpuModel> gpu;
   std::optional<ScaleUp> scale_up;
   Regularity regularity;
   std::vector<std::string> notes;  // what was repaired or ignored in a file, in whole sentences

@@ -60,11 +60,11 @@ class HopCounter {
     }
     pairs_[0] -= fabric_.hosts;
     if (routes_.pxn_rails() > 1 && rails_are_apart(fabric_)) relay_across_rails();
-    pairs_[0] += within_servers_;
 
     for (Hops hops = 0; hops < kUnreachable; ++hops) {
       if (pairs_[hops] > 0) counts_.pairs[hops + kHostLinks] = pairs_[hops] / 2;
     }
+    if (within_servers_ > 0) counts_.pairs[fabric_.scale_up->mesh ? 1 : 2] += within_servers_ / 2;
     counts_.unreachable = pairs_[kUnreachable] / 2;
     return counts_;
   }
@@ -117,14 +117,16 @@ class HopCounter {
     }
   }
 
-  // Takes back what was tallied from `host` to the other GPUs of its server.
+  // Takes back what was tallied from `host` to the other GPUs of its scale-up domain.
   void take_scale_up(HostId host, auto hops_to) {
     if (!fabric_.scale_up) return;
-    const HostId first = host - fabric_.rail_of(host);
-    for (HostId mate = first; mate < first + fabric_.gpus_per_server; ++mate) {
-      if (mate != host) --pairs_[hops_to(mate)];
+    const std::uint32_t domain = fabric_.domain_of(host);
+    const HostId end = fabric_.first_in_domain(domain + 1);
+    for (HostId mate = fabric_.first_in_domain(domain); mate < end; ++mate) {
+      if (mate == host) continue;
+      --pairs_[hops_to(mate)];
+      ++within_servers_;
     }
-    within_servers_ += fabric_.gpus_per_server - 1;
   }
 
   // Each pair on one rail also serves the other GPUs of the source's server, two hops away.

@@ -7,6 +7,7 @@ namespace fabricsim::idle {
 
 inline constexpr std::string_view kOneGpu = "a server has one GPU; set gpus_per_server";
 inline constexpr std::string_view kNoScaleUp = "the fabric has no scale-up switch";
+inline constexpr std::string_view kNoTransformer = "no job trains or serves a model";
 inline constexpr std::string_view kNoSpines = "the fabric is so small that it needs no spines";
 inline constexpr std::string_view kNoCores = "the fabric has one pod, and so no core tier";
 inline constexpr std::string_view kOnePath = "there is only one path";

@@ -13,7 +13,8 @@ struct Link {
   double loss = 0;
 
   void declare(const Parameters& topology) {
-    topology.add("link_rate", rate, "Rate of a link, in each direction", kLinkRates);
+    topology.add("link_rate", rate,
+                 "Rate of a link, in each direction; topology.gpu changes the default", kLinkRates);
     topology.add("link_delay", delay, "Propagation delay of a link", kLinkDelays);
   }
 };

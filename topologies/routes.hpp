@@ -101,17 +101,21 @@ class Routes {
     return nullptr;
   }
 
-  // The host whose NIC carries traffic from `source` to `destination`: `source` itself or, under
-  // PXN, the GPU of its server on the destination's rail.
+  // The GPU that hands its NIC the traffic from `source` to `destination`: `source` itself or,
+  // under PXN, a GPU of its server on the destination's rail.
   HostId relay(HostId source, HostId destination) const {
     const HostId first_in_server = source - source % pxn_rails_;
     if (destination - destination % pxn_rails_ == first_in_server) return source;
-    return first_in_server + destination % pxn_rails_;
+    const HostId mate = first_in_server + destination % pxn_rails_;
+    return mate / gpus_per_nic_ == source / gpus_per_nic_ ? source : mate;
   }
 
   std::uint32_t pxn_rails() const { return pxn_rails_; }  // 1 without PXN
 
-  void use_pxn(std::uint32_t gpus_per_server) { pxn_rails_ = gpus_per_server; }
+  void use_pxn(std::uint32_t gpus_per_server, std::uint32_t gpus_per_nic = 1) {
+    pxn_rails_ = gpus_per_server;
+    gpus_per_nic_ = gpus_per_nic;
+  }
 
   // The port pairs over which two hosts' NICs reach each other, one for each usable port of
   // `source`. Empty if they cannot.
@@ -119,6 +123,7 @@ class Routes {
 
  private:
   std::uint32_t pxn_rails_ = 1;
+  std::uint32_t gpus_per_nic_ = 1;
 };
 
 }  // namespace fabricsim

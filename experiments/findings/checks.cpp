@@ -42,8 +42,7 @@ void note_shared_hosts(const Config& config, const Fabric& fabric, std::vector<F
 // network.
 void note_unused_network(const Setup& setup, const TrafficSurvey& traffic,
                          std::vector<Finding>& findings) {
-  const bool suspect =
-      !traffic.uses_network && setup.fabric().hosts > setup.fabric().gpus_per_server;
+  const bool suspect = !traffic.uses_network && setup.fabric().domains() > 1;
   for (const std::uint32_t job : traffic.jobs_within_servers) {
     findings.push_back(
         {"no_network_traffic",

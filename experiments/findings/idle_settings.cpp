@@ -19,7 +19,11 @@ std::map<std::string_view, bool> idle_reasons(const Config& config, const Fabric
   const auto in_first_class = [&](const auto& job) {
     return job->traffic_class() == jobs[0]->traffic_class();
   };
-  return {{idle::kOneGpu, fabric.gpus_per_server == 1},
+  const bool computes = std::ranges::any_of(config.settings.declarations(), [](const auto& each) {
+    return each.key.ends_with(".gpu_tflops");
+  });
+  return {{idle::kOneGpu, fabric.gpus_per_domain == 1},
+          {idle::kNoTransformer, !jobs.empty() && !computes},
           {idle::kNoScaleUp, !fabric.scale_up},
           {idle::kNoSpines, tiers < 2},
           {idle::kNoCores, tiers < 3},

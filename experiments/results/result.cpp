@@ -18,7 +18,8 @@ FlowTotals total_flows(const Routes& routes, const std::vector<FlowRecord>& flow
   double sum = 0;
   for (const FlowRecord& flow : flows) {
     totals.messages += flow.messages;
-    totals.relayed += routes.relay(flow.source, flow.destination) != flow.source ? 1 : 0;
+    if (flow.uses_nic && routes.relay(flow.source, flow.destination) != flow.source)
+      ++totals.relayed;
     if (flow.end != kNever) sum += times.emplace_back(completion_time(flow)).real();
   }
   totals.finished = std::ssize(times);

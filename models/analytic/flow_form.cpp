@@ -30,22 +30,31 @@ Seconds FlowTimer::Bookings::book(Seconds now, Seconds from, Seconds length) {
 }
 
 FlowTimer::FlowTimer(const Platform& platform, const Costs& costs)
-    : platform_(&platform), costs_(&costs), nics_(platform.fabric->hosts), scale_up_ports_(nics_) {}
+    : platform_(&platform),
+      costs_(&costs),
+      nics_(platform.fabric->hosts),
+      scale_up_ports_(nics_.size() * platform.fabric->scale_up_ports_per_gpu()) {}
 
 FlowTimer::Times FlowTimer::add(const TimedFlow& flow) {
   const Fabric& fabric = *platform_->fabric;
   const LinkModel link = costs_->on(link_between(*platform_, flow.source, flow.destination));
   const double size = flow.size.real();
   const Seconds start = in_seconds(flow.start);
-  const HostId sender = platform_->routes->relay(flow.source, flow.destination);
-  std::vector<HostPort>& ports = link.within_server ? scale_up_ports_ : nics_;
+  const HostId sender =
+      link.within_server ? flow.source : platform_->routes->relay(flow.source, flow.destination);
+  const auto port = [&](HostId at, HostId toward) -> HostPort& {
+    return link.within_server ? scale_up_ports_[fabric.scale_up_port(at, toward)]
+                              : nics_[fabric.nic_of(at)];
+  };
   const Seconds alpha = link.alpha(size);
   const Seconds relay = sender == flow.source ? 0 : in_seconds(fabric.scale_up->delay);
-  const Seconds sent =
-      ports[sender].out.book(start, start + relay, occupancy(fabric, link, sender, size)) - relay;
-  const Seconds received = ports[flow.destination].in.book(
-      start, start + alpha + link.message_gap,
-      occupancy(fabric, link.at_receiver(), flow.destination, size));
+  const Seconds sent = port(sender, flow.destination)
+                           .out.book(start, start + relay, occupancy(fabric, link, sender, size)) -
+                       relay;
+  const Seconds received =
+      port(flow.destination, sender)
+          .in.book(start, start + alpha + link.message_gap,
+                   occupancy(fabric, link.at_receiver(), flow.destination, size));
 
   const Seconds arrival =
       std::max(std::max(sent, start + link.serialisation(size)) + alpha, received);

@@ -17,10 +17,10 @@ constexpr Bytes kRelayedSlice = 256_KiB;
 Bytes whole(double size) { return Bytes(static_cast<std::int64_t>(std::ceil(size))); }
 
 LinkModel scale_up_link(const Platform& platform) {
-  const ScaleUp& scale_up = *platform.fabric->scale_up;
+  const Fabric& fabric = *platform.fabric;
   return {.within_server = true,
-          .latency = in_seconds(platform.stack.scale_up_latency + scale_up.delay),
-          .per_payload_byte = per_byte(scale_up.rate)};
+          .latency = in_seconds(platform.stack.scale_up_latency + fabric.scale_up->delay),
+          .per_payload_byte = per_byte(fabric.scale_up_port_rate())};
 }
 
 LinkModel network_link(const Platform& platform, HostId source, HostId destination) {
@@ -105,7 +105,7 @@ LinkModel link_between(const Platform& platform, HostId source, HostId destinati
   LinkModel link = network_link(platform, relay, destination);
   if (relay != source) {
     link.latency += in_seconds(fabric.scale_up->delay);
-    link.relaying = per_byte(fabric.scale_up->rate);
+    link.relaying = per_byte(fabric.scale_up_port_rate());
     link.per_payload_byte = std::max(link.per_payload_byte, link.relaying * link.ports);
   }
   return link;

@@ -44,8 +44,9 @@ LowerBound::LowerBound(const Platform& platform) : platform_(platform) {
     return fabric.nodes[node].tier == 1 && fabric.nodes[node].number < leaves / 2;
   }));
   if (fabric.scale_up) {
-    const Queue port{.bytes_per_second = 1 / per_byte(fabric.scale_up->rate)};
-    scale_up_ports_.assign(fabric.hosts, {port, port});
+    const Queue port{.bytes_per_second = 1 / per_byte(fabric.scale_up_port_rate())};
+    scale_up_ports_.assign(std::size_t{fabric.hosts} * fabric.scale_up_ports_per_gpu(),
+                           {port, port});
   }
 }
 
@@ -65,14 +66,14 @@ void LowerBound::add(HostId source, HostId destination, Bytes size, Time start) 
   const bool within_server = fabric.share_scale_up(source, destination);
   const HostId sender = within_server ? destination : platform_.routes->relay(source, destination);
   if (sender != source) {
-    scale_up_ports_[source].out.add(size.real(), ready);
-    scale_up_ports_[sender].in.add(size.real(), ready);
+    scale_up_ports_[fabric.scale_up_port(source, sender)].out.add(size.real(), ready);
+    scale_up_ports_[fabric.scale_up_port(sender, source)].in.add(size.real(), ready);
   }
   // However the flow is cut into messages, it takes no fewer bytes than it would as one.
   const double wire_bytes = platform_.wire.on_wire(size).real();
   for (Partition& partition : partitions_) {
-    const std::uint32_t from = partition.part_of_node[sender];
-    const std::uint32_t to = partition.part_of_node[destination];
+    const std::uint32_t from = partition.part_of_node[fabric.nic_of(sender)];
+    const std::uint32_t to = partition.part_of_node[fabric.nic_of(destination)];
     if (from == to) continue;
     partition.cuts[from].out.add(wire_bytes, ready);
     partition.cuts[to].in.add(wire_bytes, ready);

@@ -101,9 +101,9 @@ void check_host(const Fabric& fabric, const HostStack& stack, std::vector<Findin
   if (stack.bandwidth || !feed || ports.empty() || *feed >= ports[0].rate.scaled(0.9)) return;
   findings.push_back(
       {"host_bandwidth",
-       fmt::format("Servers with {} move only {} through a NIC port, though its link runs "
+       fmt::format("Servers of {} GPUs move only {} through a NIC port, though its link runs "
                    "at {}. host.bandwidth changes that.",
-                   fabric.scale_up->name, readable(*feed), readable(ports[0].rate)),
+                   fabric.gpu.name, readable(*feed), readable(ports[0].rate)),
        Severity::kNote});
 }
 

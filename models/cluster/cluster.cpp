@@ -56,16 +56,16 @@ Cluster::Cluster(const Fabric& fabric, const Routes& routes, const ClusterSettin
     switches.emplace_back(
         network, node, SwitchOptions{strict, event_log_size(), &congested_ports, trailers.get()});
   }
-  for (std::uint32_t server = 0; server < fabric.servers(); ++server) {
+  for (std::uint32_t server = 0; server < fabric.domains(); ++server) {
     servers.emplace_back(context, server);
   }
   for (const auto& [host, spell] : faults.slow_receivers)
-    servers[fabric.server_of(host)].add_fault(host, spell);
+    servers[fabric.domain_of(host)].add_fault(host, spell);
   for (std::uint32_t job = 0; job < jobs.size(); ++job) {
     const std::vector<HostId>& hosts = jobs[job]->hosts();
     std::vector<RankSeat*>& seats = context.seats.emplace_back();
     for (RankId rank = 0; rank < hosts.size(); ++rank) {
-      Server& server = servers[fabric.server_of(hosts[rank])];
+      Server& server = servers[fabric.domain_of(hosts[rank])];
       seats.push_back(&server.seat(logs[job], *jobs[job], rank));
     }
   }
@@ -75,7 +75,7 @@ Transmitter& Cluster::transmitter(PortId port) {
   const Fabric& fabric = network.fabric;
   const NodeId node = fabric.ports[port].node;
   if (fabric.is_host(node))
-    return servers[fabric.server_of(node)].messaging().nic(port).transmitter();
+    return servers[fabric.domain_of(node)].messaging().nic(port).transmitter();
   return switch_at(node).transmitter(fabric.index_of(port));
 }
 

@@ -26,7 +26,7 @@ constexpr std::size_t kPortsPerThread = 256;
 constexpr int kMostDefaultThreads = 16;
 
 int thread_count(const Fabric& fabric, const RunOptions& options) {
-  const int partitions = static_cast<int>(fabric.servers() + fabric.switches());
+  const int partitions = static_cast<int>(fabric.domains() + fabric.switches());
   if (options.threads) return std::clamp(*options.threads, 1, partitions);
   const int useful = static_cast<int>(fabric.ports.size() / kPortsPerThread);
   return useful < 2 ? 1 : std::min({useful, usable_cores(), kMostDefaultThreads, partitions});
@@ -79,8 +79,8 @@ class Simulation {
     const Fabric& fabric = network.fabric;
     for (const auto& [port, spell] : cluster_.faults.losses) {
       const PartitionId id = network.partition_of(fabric.ports[port].peer);
-      const std::size_t log_size = id < fabric.servers()
-                                       ? cluster_.settings.recording.events / fabric.servers()
+      const std::size_t log_size = id < fabric.domains()
+                                       ? cluster_.settings.recording.events / fabric.domains()
                                        : cluster_.event_log_size();
       lossy_.try_emplace(id, partition(id), network, cluster_.trailers.get(), log_size / 2)
           .first->second.add(port, spell);
@@ -91,9 +91,9 @@ class Simulation {
           .first->second.watch(port, transmitter);
     }
     const auto tier_of = [&](PartitionId id) {
-      return id < fabric.servers() ? 0 : fabric.nodes[id - fabric.servers() + fabric.hosts].tier;
+      return id < fabric.domains() ? 0 : fabric.nodes[id - fabric.domains() + fabric.hosts].tier;
     };
-    const PartitionId partitions = fabric.servers() + fabric.switches();
+    const PartitionId partitions = fabric.domains() + fabric.switches();
     std::map<int, std::pair<std::size_t, std::size_t>> placed_of_all;
     for (PartitionId id = 0; id < partitions; ++id) ++placed_of_all[tier_of(id)].second;
     for (PartitionId id = 0; id < partitions; ++id) {

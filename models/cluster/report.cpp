@@ -63,12 +63,13 @@ class FlowReporter {
   Time time_in_server(const Flow& flow) const {
     const HostStack& stack = cluster_.settings.host;
     if (!flow.way.uses_scale_up) return flow.way.uses_nic ? stack.send_latency : Time();
-    const ScaleUp& links = *network_.fabric.scale_up;
+    const Time delay = network_.fabric.scale_up->delay;
+    const Rate rate = network_.fabric.scale_up_port_rate();
     if (!flow.way.uses_nic) {
-      return stack.scale_up_latency + links.delay + transmission_time(flow.size, links.rate);
+      return stack.scale_up_latency + delay + transmission_time(flow.size, rate);
     }
     const Bytes first_slice = std::min(flow.size, ScaleUpSwitch::slice_size(network_.wire.mtu));
-    return stack.send_latency + links.delay + transmission_time(first_slice, links.rate);
+    return stack.send_latency + delay + transmission_time(first_slice, rate);
   }
 
   Time time_in_fabric(const Flow& flow, const Connection& connection) {
@@ -99,7 +100,12 @@ void report_ports(Cluster& cluster, Time now, Outcome& outcome) {
   outcome.thresholds.resize(fabric.ports.size());
   for (PortId port = 0; port < fabric.first_port[fabric.hosts]; ++port) {
     outcome.ports[port] =
-        cluster.servers[fabric.server_of(fabric.ports[port].node)].port_record(port, now);
+        cluster.servers[fabric.domain_of(fabric.ports[port].node)].port_record(port, now);
+  }
+  const std::uint32_t per_gpu = fabric.scale_up_ports_per_gpu();
+  for (std::uint32_t port = 0; port < fabric.hosts * per_gpu; ++port) {
+    const Server& server = cluster.servers[fabric.domain_of(port / per_gpu)];
+    outcome.scale_up_ports.push_back(server.messaging().scale_up()->record(port));
   }
   for (const Switch& node : cluster.switches) node.report(now, outcome);
   for (const PortId port : cluster.faults.out_of_use()) outcome.ports[port].out_of_use = true;

@@ -56,7 +56,7 @@ void Sampler::follow_port(PortId port, Time now) {
   const NodeId node = fabric.ports[port].node;
   FollowedPort followed{port, &cluster_.transmitter(port)};
   if (fabric.is_host(node)) {
-    followed.nic = &cluster_.servers[fabric.server_of(node)].messaging().nic(port);
+    followed.nic = &cluster_.servers[fabric.domain_of(node)].messaging().nic(port);
   } else {
     followed.queues = cluster_.switch_at(node).queues_of(fabric.index_of(port));
   }

@@ -33,8 +33,10 @@ Links::Links(const FlowSetting& setting, Paths& paths, std::span<const PlacedJob
   for (PortId port = 0; port < fabric_.ports.size(); ++port) {
     rates_[link_of_port_[port]] += 1 / per_byte(fabric_.ports[port].rate);
   }
-  if (fabric_.scale_up)
-    rates_.resize(size() + 2 * fabric_.hosts, 1 / per_byte(fabric_.scale_up->rate));
+  if (fabric_.scale_up) {
+    const std::uint32_t ports = fabric_.hosts * fabric_.scale_up_ports_per_gpu();
+    rates_.resize(size() + 2 * ports, 1 / per_byte(fabric_.scale_up_port_rate()));
+  }
   place_in_demand_.resize(size());
   paths_.keep_off({}, {});
   move_to(Time());
@@ -136,8 +138,8 @@ Route Links::route(std::uint32_t job, const FlowDemand& flow) {
   if (plan.way.uses_scale_up) {
     const auto first = static_cast<LinkId>(fabric_.ports.size());
     const HostId next = plan.way.uses_nic ? plan.way.relay : destination;
-    route.hops = {{first + 2 * source, Route::Kind::kScaleUp},
-                  {first + 2 * next + 1, Route::Kind::kScaleUp}};
+    route.hops = {{first + 2 * fabric_.scale_up_port(source, next), Route::Kind::kScaleUp},
+                  {first + 2 * fabric_.scale_up_port(next, source) + 1, Route::Kind::kScaleUp}};
   }
   const std::uint32_t samples = paths_.vary() && pool_sizes_.empty() ? kPathsSampled : 1;
   for (Stripe stripe : plan.stripes) {

@@ -90,9 +90,9 @@ Time Network::crossing_time(std::span<const PortId> path, std::int64_t full, Byt
 
 Transmitter Network::transmitter(PortId port) const {
   const Port& link = fabric.ports[port];
-  // A server numbers the ports of all its hosts in one sequence.
+  // A scale-up domain numbers the ports of all its hosts in one sequence.
   const NodeId first_node =
-      fabric.is_host(link.peer) ? link.peer - fabric.rail_of(link.peer) : link.peer;
+      fabric.is_host(link.peer) ? fabric.first_in_domain(fabric.domain_of(link.peer)) : link.peer;
   return {.latency = latency(port),
           .byte_time = ByteTime(link.rate),
           .peer = partition_of(link.peer),

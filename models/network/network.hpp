@@ -16,7 +16,7 @@ struct Network {
 
   // Servers come first, then switches.
   PartitionId partition_of(NodeId node) const {
-    return fabric.is_host(node) ? fabric.server_of(node) : fabric.servers() + node - fabric.hosts;
+    return fabric.is_host(node) ? fabric.domain_of(node) : fabric.domains() + node - fabric.hosts;
   }
 
   // Whether one connection's packets may take different paths.

@@ -14,16 +14,14 @@ constexpr std::uint32_t kFlowsAnnounced = 64;
 Messaging::Messaging(ServerContext& context, std::uint32_t server, ServerClock& clock)
     : clock_(clock), context_(context), server_(server) {
   const Fabric& fabric = context.network.fabric;
-  first_port_ = fabric.first_port[server * fabric.gpus_per_server];
-  const PortId end_port = fabric.first_port[(server + 1) * fabric.gpus_per_server];
+  first_port_ = fabric.first_port[fabric.first_in_domain(server)];
+  const PortId end_port = fabric.first_port[fabric.first_in_domain(server + 1)];
   nics_.reserve(end_port - first_port_);
   for (PortId port = first_port_; port < end_port; ++port) {
     nics_.emplace_back(context.nic, port, static_cast<NicClient&>(*this));
   }
-  if (fabric.scale_up && fabric.gpus_per_server > 1) {
-    scale_up_ = std::make_unique<ScaleUpSwitch>(*fabric.scale_up, fabric.gpus_per_server,
-                                                context.network.wire.mtu);
-  }
+  if (fabric.scale_up)
+    scale_up_ = std::make_unique<ScaleUpSwitch>(fabric, context.network.wire.mtu);
 }
 
 std::uint32_t Messaging::open_flow(RankSeat& sender, RankId peer, std::uint32_t channel) {
@@ -91,10 +89,8 @@ void Messaging::dispatch(const Transfer& transfer) {
     post_to_nics(transfer);
     return;
   }
-  const Fabric& fabric = context_.network.fabric;
   const HostId to = flow.way.uses_nic ? flow.way.relay : flow.receiver->host;
-  scale_up_->post(fabric.rail_of(flow.sender->host), fabric.rail_of(to), transfer,
-                  flow.way.uses_nic, clock_.now);
+  scale_up_->post(flow.sender->host, to, transfer, flow.way.uses_nic, clock_.now);
 }
 
 void Messaging::crossed(const Transfer& transfer) {

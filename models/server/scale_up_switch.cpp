@@ -4,15 +4,18 @@
 
 namespace fabricsim {
 
-ScaleUpSwitch::ScaleUpSwitch(const ScaleUp& links, std::uint32_t gpus, Bytes mtu)
-    : gpus_(gpus),
-      rate_(links.rate),
-      delay_(links.delay),
+ScaleUpSwitch::ScaleUpSwitch(const Fabric& fabric, Bytes mtu)
+    : fabric_(fabric),
+      gpus_(std::size_t{fabric.gpus_per_domain} * fabric.scale_up_ports_per_gpu()),
+      rate_(fabric.scale_up_port_rate()),
+      delay_(fabric.scale_up->delay),
       slice_(slice_size(mtu)),
       slice_time_(transmission_time(slice_, rate_)) {}
 
-void ScaleUpSwitch::post(std::uint32_t from, std::uint32_t to, const Transfer& transfer,
+void ScaleUpSwitch::post(HostId source, HostId destination, const Transfer& transfer,
                          bool forwarded, Time now) {
+  const std::uint32_t from = fabric_.scale_up_port(source, destination) % gpus_.size();
+  const std::uint32_t to = fabric_.scale_up_port(destination, source) % gpus_.size();
   Gpu& sender = gpus_[from];
   sender.waiting.resize(gpus_.size());
   if (sender.waiting[to].empty()) sender.receivers.push(to);
@@ -36,6 +39,7 @@ std::optional<ScaleUpSwitch::Arrival> ScaleUpSwitch::step() {
   const std::uint32_t to = receivers[soonest];
   for (; soonest > 0; --soonest) receivers[soonest] = receivers[soonest - 1];
   receivers.pop();
+  gpus_[from].record.paused += start - now;
   return send_slice(from, to, start);
 }
 
@@ -49,6 +53,8 @@ std::optional<ScaleUpSwitch::Arrival> ScaleUpSwitch::send_slice(std::uint32_t fr
   Time& ingress_free = gpus_[to].ingress_free;
   ingress_free = std::max(ingress_free, start) + duration;
 
+  sender.record.sent += size;
+  gpus_[to].record.received += size;
   waiting.left -= size;
   const bool last = waiting.left == 0_B;
   std::optional<Arrival> arrival;

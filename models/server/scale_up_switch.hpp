@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "models/records.hpp"
 #include "models/transport/sender.hpp"
 #include "sim/engine/event_queue.hpp"
 #include "topologies/fabric.hpp"
@@ -17,7 +18,8 @@ struct Transfer {
 };
 
 // The lossless, cut-through switch between a server's GPUs. It moves a slice for each event, and a
-// sender waits for credit while its receiver has more than a slice in hand.
+// sender waits for credit while its receiver has more than a slice in hand. A mesh is the same, but
+// with a port at each end of each link.
 class ScaleUpSwitch {
  public:
   struct Arrival {
@@ -25,16 +27,20 @@ class ScaleUpSwitch {
     Transfer transfer;
   };
 
-  ScaleUpSwitch(const ScaleUp& links, std::uint32_t gpus, Bytes mtu);
+  ScaleUpSwitch(const Fabric& fabric, Bytes mtu);
 
   // A transfer that a NIC will forward arrives slice by slice; any other, whole.
-  void post(std::uint32_t from, std::uint32_t to, const Transfer& transfer, bool forwarded,
-            Time now);
+  void post(HostId source, HostId destination, const Transfer& transfer, bool forwarded, Time now);
 
   Time next_time() const { return turns_.next_time(); }
 
   // Sends the slice that is due at next_time().
   std::optional<Arrival> step();
+
+  // Of a port of this domain, as the fabric numbers them.
+  const ScaleUpPortRecord& record(std::uint32_t port) const {
+    return gpus_[port % gpus_.size()].record;
+  }
 
   // Whole packets, so that forwarding a message in slices adds nothing to the wire.
   static Bytes slice_size(Bytes mtu) { return mtu * pieces(256_KiB, mtu); }
@@ -50,12 +56,14 @@ class ScaleUpSwitch {
     Time egress_free;
     Time ingress_free;
     bool has_turn = false;
+    ScaleUpPortRecord record;
     Fifo<std::uint32_t> receivers;       // that it has something for, in round-robin order
     std::vector<Fifo<Waiting>> waiting;  // by receiver
   };
 
   std::optional<Arrival> send_slice(std::uint32_t from, std::uint32_t to, Time start);
 
+  const Fabric& fabric_;
   EventQueue<std::uint32_t> turns_;
   std::vector<Gpu> gpus_;
   Rate rate_;

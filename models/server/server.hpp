@@ -8,7 +8,8 @@
 
 namespace fabricsim {
 
-// The partition of one server. It runs the events of its ranks, NICs and scale-up switch in order.
+// The partition of one server, or of all those that share a scale-up switch. It runs the events of
+// their ranks, NICs and scale-up links in order.
 class Server final : public Partition<Packet> {
  public:
   Server(ServerContext& context, std::uint32_t index);

@@ -33,7 +33,7 @@ void Group::sort_into_servers() {
   const Fabric& fabric = *platform_.fabric;
   std::unordered_map<std::uint32_t, std::uint32_t> place_of_server;
   for (Member member = 0; member < size(); ++member) {
-    const std::uint32_t server = fabric.scale_up ? fabric.server_of(host(member)) : host(member);
+    const std::uint32_t server = fabric.scale_up ? fabric.domain_of(host(member)) : host(member);
     const auto [place, is_new] = place_of_server.try_emplace(server, server_count());
     if (is_new) servers_.emplace_back();
     servers_[place->second].push_back(member);

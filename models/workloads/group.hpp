@@ -31,7 +31,8 @@ class Group {
 
   HostId host(Member member) const { return hosts_[member]; }
 
-  // The members that share a scale-up switch, by rail. Without such a switch each is alone.
+  // The members of each scale-up domain, which NCCL treats as one server even if it is a rack. The
+  // first `rails()` of each have different NICs. Without scale-up links each member is alone.
   const std::vector<std::vector<Member>>& servers() const { return servers_; }
 
   std::uint32_t server_count() const { return static_cast<std::uint32_t>(servers_.size()); }

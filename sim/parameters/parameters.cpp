@@ -36,6 +36,12 @@ Parameters Parameters::following(std::string leader) const {
   return inner;
 }
 
+Parameters Parameters::with_default(std::string_view name, Value value) const {
+  Parameters inner = *this;
+  inner.other_default_ = {key(name), std::move(value)};
+  return inner;
+}
+
 std::string Parameters::key(std::string_view name) const {
   return table_.empty() ? std::string(name) : fmt::format("{}.{}", table_, name);
 }

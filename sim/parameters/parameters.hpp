@@ -61,6 +61,9 @@ class Parameters {
   // The same table, for keys whose defaults the key `leader` sets.
   Parameters following(std::string leader) const;
 
+  // The same table, in which the key `name` has another default than its field's.
+  Parameters with_default(std::string_view name, Value value) const;
+
   bool in_force() const { return scope_.in_force(); }
 
   // The dotted key, for a SettingError.
@@ -184,6 +187,7 @@ class Parameters {
     declaration.least = value_of(limits.least);
     declaration.most = value_of(limits.most);
     if (!limits.word.empty()) declaration.words.emplace_back(limits.word);
+    if (declaration.key == other_default_.first) typed = ValueType<T>::read(other_default_.second);
     declaration.default_value = value_of(typed);
     if (const Setting* setting = given(name)) {
       try {
@@ -208,6 +212,7 @@ class Parameters {
   Settings* settings_;
   std::string table_;
   Scope scope_;
+  std::pair<std::string, Value> other_default_;
 };
 
 }  // namespace fabricsim
