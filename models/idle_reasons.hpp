@@ -9,5 +9,8 @@ inline constexpr std::string_view kNoCollective = "no job runs a collective";
 inline constexpr std::string_view kNoChannels = "no job runs a pipelined ring or tree";
 inline constexpr std::string_view kOneClass = "all jobs are in one class";
 inline constexpr std::string_view kMarksIgnored = "the congestion control ignores marks";
+inline constexpr std::string_view kPacketEngine = "the packet engine runs";
+inline constexpr std::string_view kFlowEngine =
+    "the flow engine keeps no series or events, except in a run with --zoom";
 
 }  // namespace fabricsim::idle

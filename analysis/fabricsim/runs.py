@@ -21,6 +21,7 @@ class Run:
         self.path = result_file(path).absolute()
         with open_result(self.path, "run") as file:
             self.status = attribute(file, "status")
+            self.engine = attribute(file, "engine", "packet")
             self.version = attribute(file, "version")
             self.fabric = attribute(file, "fabric")
             self.fingerprint = attribute(file, "fingerprint")
@@ -33,6 +34,7 @@ class Run:
             self.flows = read_table(file["flows"])
             self.nodes = read_table(file["nodes"])
             self.ports = read_table(file["ports"])
+            self.episodes = read_table(file["episodes"]) if "episodes" in file else None
         self._name_ports()
 
     def __repr__(self) -> str:
@@ -43,6 +45,8 @@ class Run:
         with self._reopen() as file:
             names: list[str] = []
             file.visititems(lambda path, item: names.append(path) if _is_table(item) else None)
+            if name.strip("/").startswith("events"):
+                self._require_packets("events")
             if name.strip("/") not in names:
                 raise ValueError(
                     f"{self.path} has no table {name}, only {', '.join(names)}; "
@@ -55,6 +59,7 @@ class Run:
 
         `attrs` has its `unit`, `description`, and the `start_us` and `interval_us` of its samples.
         """
+        self._require_packets("series")
         with self._reopen() as file:
             group = file["series"]
             names = [key for key, dataset in group.items() if dataset.ndim == 2]
@@ -81,6 +86,13 @@ class Run:
                 {key: float(group.attrs[key]) for key in ("start_us", "interval_us")}
             )
         return frame
+
+    def _require_packets(self, what: str) -> None:
+        if self.engine != "packet":
+            raise ValueError(
+                f"{self.path} is from the flow engine, which keeps no {what}; "
+                'use `fabricsim run --zoom N` for those of an episode, or engine = "packet"'
+            )
 
     def _name_ports(self) -> None:
         names = self.nodes["name"].to_numpy()

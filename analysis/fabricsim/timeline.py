@@ -1,6 +1,7 @@
 """What each rank did when, as a frame and as a Chrome trace."""
 
 import json
+import math
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,12 @@ from fabricsim.files import PathLike, replace_text
 from fabricsim.runs import Run
 
 
-def rank_timeline(run: Run) -> pd.DataFrame:
+def rank_timeline(run: Run, most_spans: int | None = None) -> pd.DataFrame:
     """A row for each span: `job`, `rank`, `host`, `name`, `size_bytes`, `start_us` and `end_us`.
 
     A job without operations has its flows instead, by sending host, with a `rank` of -1. `track`
-    numbers the ranks of all jobs, and spans of a track that overlap have different `lane`s.
+    numbers the ranks of all jobs, and spans of a track that overlap have different `lane`s. Beyond
+    `most_spans` it keeps evenly spaced ranks, and `attrs["tracks"]` still counts them all.
     """
     operations = run.timeline.join(run.collectives[["job", "name", "size_bytes"]], on="collective")
     flows = run.flows[~run.flows["job"].isin(operations["job"])].dropna(subset="start_us")
@@ -28,9 +30,12 @@ def rank_timeline(run: Run) -> pd.DataFrame:
     parts = [part[columns] for part in (operations, flows) if len(part)]
     spans = pd.concat(parts or [operations[columns]])
     spans = spans.sort_values(["job", "rank", "host", "start_us", "end_us"], ignore_index=True)
-    spans["track"] = spans.groupby(["job", "rank", "host"]).ngroup()
+    tracks = spans.groupby(["job", "rank", "host"]).ngroup()
+    stride = max(1, math.ceil(len(spans) / most_spans)) if most_spans else 1
+    spans = spans.assign(track=tracks // stride)[tracks % stride == 0].reset_index(drop=True)
     spans["lane"] = _lanes(spans)
     spans.attrs = {"units": {"size_bytes": "B", "start_us": "us", "end_us": "us"}}
+    spans.attrs["tracks"] = tracks.nunique()
     return spans
 
 

@@ -1,5 +1,7 @@
 #include <iostream>
 
+#include <nlohmann/json.hpp>
+
 #include "experiments/cli/command.hpp"
 #include "experiments/results/summary_json.hpp"
 #include "experiments/results/summary_text.hpp"
@@ -16,7 +18,8 @@ class CheckCommand final : public Command {
                 .details =
                     "Looks for too little headroom, PFC that fires before ECN, oversubscription "
                     "beyond 4:1, and\nroutes that can deadlock: those of the jobs or, without "
-                    "any, those between all hosts.",
+                    "any, those between all hosts. Says which\nengine will run, and about how long "
+                    "packets take.",
                 .examples = {"fabric.toml --set switch.buffer=16MiB"}};
     arguments_.add_to(usage);
     return usage;
@@ -25,11 +28,18 @@ class CheckCommand final : public Command {
   Exit execute(const Catalog& catalog) override {
     const Experiment experiment(arguments_.read(path_), catalog);
     const std::vector<Finding>& findings = experiment.findings();
+    const EngineChoice& choice = experiment.engine_choice();
     if (arguments_.json) {
-      std::cout << findings_json(experiment.fabric(), findings, experiment.traffic().buffer_cycle);
+      Json json{
+          {"engine", to_text(choice.engine)},
+          {"packet_seconds", choice.packet_seconds},
+          {"needs_packets", choice.needs_packets.empty() ? Json() : Json(choice.needs_packets)}};
+      json.update(findings_json(experiment.fabric(), findings, experiment.traffic().buffer_cycle));
+      std::cout << json_text(json);
     } else {
       std::cout << path_ << ": " << counted(std::ssize(findings), "finding") << '\n'
                 << findings_text(findings);
+      if (!experiment.config().jobs.empty()) std::cout << choice.text() << '\n';
     }
     return Exit::kDone;
   }

@@ -28,6 +28,10 @@ const CollectiveJob& only_collective(const Config& config) {
     throw config.settings.locate(SettingError(config.slowdown ? "slowdown" : "job.0.repeat",
                                               "has no effect on compare; remove it"));
   }
+  if (config.engine == Engine::kFlow) {
+    throw config.settings.locate(SettingError(
+        "engine", "compare sets packets beside α-β times; remove it, or sweep job.0.size"));
+  }
   if (job != nullptr) return *job;
   throw config.settings.locate(
       SettingError(config.jobs.size() > 1 ? "job.1.kind" : "job.0.kind",

@@ -8,17 +8,13 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "experiments/run/engine_choice.hpp"
+
 namespace fabricsim {
 namespace {
 
 constexpr std::size_t kBarWidth = 24;
 constexpr std::string_view kEraseLine = "\r\033[K";
-
-std::string rough_duration(double seconds) {
-  if (seconds < 100) return fmt::format("{:.0f} s", std::ceil(seconds));
-  if (seconds < 6000) return fmt::format("{:.0f} min", seconds / 60);
-  return fmt::format("{:.1f} h", seconds / 3600);
-}
 
 }  // namespace
 

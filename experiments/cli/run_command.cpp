@@ -27,7 +27,9 @@ class RunCommand final : public Command {
                     {"no-output", &no_output_, "", "Write no file"},
                     {"threads", &threads_, "N",
                      "By default chosen from the fabric's size and the cores. The result is "
-                     "the same for any number"}},
+                     "the same for any number"},
+                    {"zoom", &zoom_, "N",
+                     "Simulate only the N-th costliest episode of a flow run, packet by packet"}},
         .details =
             "Prints each job's time beside its α-β time, and why they differ. After Ctrl-C "
             "the results so\nfar are still written.",
@@ -44,6 +46,9 @@ class RunCommand final : public Command {
     std::optional<OutputFile> file;
     if (!no_output_) file = output_file(experiment.config());
     if (file) check_replaceable(*file, "run");
+
+    if (const EngineChoice& choice = experiment.engine_choice(); choice.is_long() && !zoom_)
+      std::cerr << "note: " << choice.text() << '\n';
 
     std::optional<Interruption> interruption;
     const Result result = simulate(experiment, interruption);
@@ -66,7 +71,8 @@ class RunCommand final : public Command {
   OutputFile output_file(const Config& config) const {
     if (!output_.empty()) return OutputFile(output_, config.input_files());
     make_folder("results");
-    return OutputFile(default_output(path_, config.digest()) + ".h5");
+    return OutputFile(default_output(path_, config.digest()) +
+                      (zoom_ ? fmt::format("-zoom{}.h5", *zoom_) : ".h5"));
   }
 
   // Until the first report of progress there is nothing to save, so a signal ends the program.
@@ -78,7 +84,8 @@ class RunCommand final : public Command {
                readable(progress.now) + " simulated");
       return !interruption->requested();
     };
-    return experiment.run({.threads = threads_, .keep_going = keep_going});
+    const RunOptions options{.threads = threads_, .keep_going = keep_going};
+    return zoom_ ? experiment.zoom(*zoom_, options) : experiment.run(options);
   }
 
   // An unfinished run spares a finished one, and an interrupted run spares any.
@@ -109,6 +116,7 @@ class RunCommand final : public Command {
   std::string output_;
   bool no_output_ = false;
   std::optional<int> threads_;
+  std::optional<int> zoom_;
 };
 
 template std::unique_ptr<Command> create<Command, RunCommand>();

@@ -106,6 +106,7 @@ class SweepCommand final : public Command {
           fmt::format(" (At {}.)", plan.describe(first.first));
     }
     warn_of(findings);
+    if (!survey.notice.empty()) std::cerr << "note: " << survey.notice << '\n';
     if (survey.jobs.size() > 1 && figure_.empty()) {
       std::cerr << "note: points are ranked by when the last job ends; --best job.0.time_us ranks "
                    "by one job\n";

@@ -1,11 +1,13 @@
 #include "experiments/config/config.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 
 #include "experiments/config/experiment_file.hpp"
 #include "experiments/config/resolved_config.hpp"
+#include "models/idle_reasons.hpp"
 #include "sim/text/text.hpp"
 #include "sim/text/text_file.hpp"
 
@@ -47,17 +49,25 @@ void explain_unknown_keys(const Settings& settings, const Catalog& catalog) {
 
 }  // namespace
 
+std::string to_text(Engine engine) {
+  constexpr std::array kNames{"auto", "packet", "flow"};
+  return kNames.at(static_cast<std::size_t>(engine));
+}
+
 void Models::declare(Settings& settings, const Catalog& catalog) {
   const Parameters top_level(settings, "");
   fabric.declare(top_level, catalog);
   cluster.declare(top_level, fabric, catalog);
-  top_level.choose("engine", engine,
-                   {{"auto", Engine::kAuto}, {"packet", Engine::kPacket}, {"flow", Engine::kFlow}},
+  std::vector<std::pair<std::string, Engine>> engines;
+  for (const Engine each : {Engine::kAuto, Engine::kPacket, Engine::kFlow})
+    engines.emplace_back(to_text(each), each);
+  top_level.choose("engine", engine, engines,
                    "auto takes packets unless they would need more than about two minutes");
-  top_level.add("pricing_budget", pricing_budget,
-                "Packet-hops that the flow engine may spend on pricing congestion; by default "
-                "4,000 for each rank, from 16 to 64 million",
-                {.least = 0});
+  top_level.idle_if(idle::kPacketEngine)
+      .add("pricing_budget", pricing_budget,
+           "Packet-hops that the flow engine may spend on pricing congestion; by default "
+           "4,000 for each rank, from 16 to 64 million",
+           {.least = 0});
   top_level.add("slowdown", slowdown, "Also run each job alone, and report its slowdown");
   for (std::string table = "job.0"; top_level.table(table).is_present();
        table = fmt::format("job.{}", jobs.size())) {
@@ -90,6 +100,16 @@ void Config::prepare_jobs(const Fabric& built, const Routes& routes) {
   for (std::uint32_t index = 0; index < jobs.size(); ++index) {
     located([&] { jobs[index]->prepare(platform, cluster.seed, index, &pool); });
   }
+}
+
+void Config::settle_engine(Engine chosen) {
+  engine = chosen;
+  Settings settled = settings.undeclared();
+  for (Declaration declaration : settings.declarations()) {
+    if (declaration.key == "engine") declaration.value = Value{to_text(chosen)};
+    settled.declare(std::move(declaration));
+  }
+  settings = std::move(settled);
 }
 
 std::vector<std::string> Config::input_files() const {

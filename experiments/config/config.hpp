@@ -14,6 +14,9 @@ namespace fabricsim {
 
 enum class Engine : std::uint8_t { kAuto, kPacket, kFlow };
 
+// "auto", "packet", "flow"
+std::string to_text(Engine engine);
+
 struct Models {
   FabricSettings fabric;
   ClusterSettings cluster;
@@ -43,6 +46,9 @@ struct Config : Models {
 
   // `built` and `routes` must outlive the jobs' use.
   void prepare_jobs(const Fabric& built, const Routes& routes);
+
+  // Puts the engine that will run in the place of "auto", in the resolved config too.
+  void settle_engine(Engine chosen);
 
   // The experiment file, and the files that it names.
   std::vector<std::string> input_files() const;

@@ -36,6 +36,9 @@ class Setup {
   // Throws an InputError if there is no job.
   void require_jobs() const;
 
+ protected:
+  void settle_engine(Engine chosen) { config_.settle_engine(chosen); }
+
  private:
   void add_notes(const std::vector<std::string>& notes, std::optional<std::uint32_t> job);
 

@@ -49,8 +49,11 @@ Suspect busiest_link(const JobLoad& load, Peak link, Time cost, Time waiting) {
 Suspect brief_collisions(const JobLoad& load, PortId port, Time cost, Time waiting) {
   const std::string depth = readable(load.ports[port].peak_queue);
   if (load.flows[port] <= 1) {
-    return {"queueing", fmt::format("The queue of {} reached {}.", load.name(port), depth), cost,
-            waiting};
+    return {"queueing",
+            load.result.counters
+                ? fmt::format("The queue of {} reached {}.", load.name(port), depth)
+                : fmt::format("Traffic waited for {}.", load.name(port)),
+            cost, waiting};
   }
   std::string message = fmt::format("Hash collisions that come and go: {} share {}",
                                     counted(load.flows[port], "flow"), load.name(port));
@@ -59,7 +62,7 @@ Suspect brief_collisions(const JobLoad& load, PortId port, Time cost, Time waiti
 }
 
 void add_incast(const JobLoad& load, Peak receiver, Time cost, std::vector<Suspect>& suspects) {
-  const Peak queue = load.deepest_queue(Place::kLastHop);
+  const Peak queue = load.longest_wait(Place::kLastHop);
   const PortId port = cost > queue.time ? receiver.port : queue.port;
   if (load.place_of(port) != Place::kLastHop) return;
   const PortRecord& record = load.ports[port];
@@ -99,7 +102,7 @@ void add_links_between_switches(const JobLoad& load, Time& floor, bool alone,
   const Time uneven = std::max(link_cost, crowding.uneven);
 
   // Flows that meet only briefly leave even the periods' totals even, but they leave a queue.
-  const Peak queue = load.deepest_queue(Place::kBetweenSwitches);
+  const Peak queue = load.longest_wait(Place::kBetweenSwitches);
   const Time waiting = alone ? queue.time : Time();
   if (cut_cost > Time()) {
     suspects.push_back(between_switches(
@@ -133,7 +136,7 @@ std::vector<Suspect> bottlenecks(const JobLoad& load) {
   };
   const Peak shared = with(load.fair_others);
   std::vector<Suspect> suspects;
-  Time floor = load.result.jobs[load.job].estimate.alpha_beta;
+  Time floor = load.result.zoom ? Time() : load.result.jobs[load.job].estimate.alpha_beta;
   if (const Time cost = climb(floor, sender.time); cost > Time()) {
     suspects.push_back({"busy_sender",
                         fmt::format("One NIC has more than its share: {} needs {} to send {}.",

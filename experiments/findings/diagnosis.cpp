@@ -19,6 +19,8 @@ constexpr double kMostUplinkSpread = 0.2;
 constexpr Bytes kShortQueue = 32_KiB;
 constexpr double kLeastEfficiency = 0.8;
 
+constexpr double kLeastPricedShare = 0.5;
+
 void pause_alarm(const Fabric& fabric, const Result& result, std::vector<Finding>& findings) {
   const std::vector<PortRecord>& ports = result.outcome.ports;
   const auto most = std::ranges::max_element(ports, {}, &PortRecord::pauses_sent);
@@ -40,6 +42,14 @@ void uplink_alarm(const Fabric& fabric, const Result& result, std::vector<Findin
     double width() const { return most - least; }
   };
 
+  // Traffic that never waits loses nothing by the idle links beside it.
+  const auto between_switches = [&](const Episode& episode) {
+    return episode.port && !fabric.is_host(fabric.ports[*episode.port].node) &&
+           !fabric.is_host(fabric.ports[*episode.port].peer);
+  };
+  const auto& pricing = result.outcome.pricing;
+  const bool flows_waited = pricing && std::ranges::any_of(pricing->episodes, between_switches);
+
   Spread widest;
   std::int64_t switches = 0;
   for (NodeId node = fabric.hosts; node < fabric.nodes.size(); ++node) {
@@ -52,8 +62,8 @@ void uplink_alarm(const Fabric& fabric, const Result& result, std::vector<Findin
       spread.least = std::min(spread.least, utilisation);
       spread.most = std::max(spread.most, utilisation);
     }
-    // Traffic that never waits loses nothing by the idle links beside it.
-    const bool waited = result.outcome.ports[spread.busiest].peak_queue > kShortQueue;
+    const bool waited =
+        flows_waited || result.outcome.ports[spread.busiest].peak_queue > kShortQueue;
     if (spread.width() <= kMostUplinkSpread || !waited) continue;
     ++switches;
     if (spread.width() > widest.width()) widest = spread;
@@ -65,6 +75,19 @@ void uplink_alarm(const Fabric& fabric, const Result& result, std::vector<Findin
                    "{} is {:.0f}% busy and another beside it {:.0f}%.",
                    switches, fabric.switches(), fabric.port_name(widest.busiest), 100 * widest.most,
                    100 * widest.least)});
+}
+
+void note_unpriced(const Result& result, std::vector<Finding>& findings) {
+  const auto& pricing = result.outcome.pricing;
+  if (!pricing || !result.completed() || pricing->sampled_share >= kLeastPricedShare) return;
+  findings.push_back(
+      {"unpriced",
+       fmt::format(
+           "Packets priced only {:.0f}% of the congestion, and the rest {}. Raise "
+           "pricing_budget for surer times.",
+           std::floor(100 * pricing->sampled_share),
+           pricing->runs > 0 ? "borrows those prices" : "has fair shares, which flatter it"),
+       pricing->runs > 0 ? Severity::kNote : Severity::kWarning});
 }
 
 std::vector<Finding> job_findings(const Setup& setup, const Result& result, std::uint32_t job) {
@@ -101,7 +124,8 @@ std::vector<Finding> diagnose(const Setup& setup, const Result& result,
     findings.push_back({to_text(result.outcome.status), problem, Severity::kError});
   }
   pause_alarm(setup.fabric(), result, findings);
-  uplink_alarm(setup.fabric(), result, findings);
+  if (!result.zoom) uplink_alarm(setup.fabric(), result, findings);
+  note_unpriced(result, findings);
   for (std::uint32_t job = 0; job < result.jobs.size(); ++job) {
     std::ranges::move(job_findings(setup, result, job), std::back_inserter(findings));
   }

@@ -78,6 +78,11 @@ std::vector<RunWithout> run_without_faults(const Setup& setup, const Rerun& reru
   return runs;
 }
 
+int count_runs_without_faults(const Setup& setup) {
+  const Rerun pretend = [](const Fabric&, const ClusterSettings&) { return Outcome(); };
+  return static_cast<int>(run_without_faults(setup, pretend).size());
+}
+
 void add_fault_costs(const std::vector<RunWithout>& runs, Result& result) {
   std::vector<Finding> priced;
   priced.reserve(runs.size());

@@ -21,6 +21,8 @@ using Rerun = std::function<Outcome(const Fabric&, const ClusterSettings&)>;
 // After one that is interrupted, there are only those before it.
 std::vector<RunWithout> run_without_faults(const Setup& setup, const Rerun& rerun);
 
+int count_runs_without_faults(const Setup& setup);
+
 // Adds a finding for each.
 void add_fault_costs(const std::vector<RunWithout>& runs, Result& result);
 

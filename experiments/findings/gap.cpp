@@ -16,24 +16,6 @@ Time fit(std::vector<Suspect>& suspects, Time Suspect::* measure, Time room) {
   return {};
 }
 
-// The share of the congestion on the job's paths that arose at such ports: by their marks, drops
-// and trims, or where there are none, by their queues.
-double share_of_congestion(const JobLoad& load, Place place) {
-  double there = 0;
-  double all = 0;
-  for (PortId port = 0; port < load.ports.size(); ++port) {
-    if (load.own[port] == Time()) continue;
-    const PortRecord& record = load.ports[port];
-    const auto signals =
-        static_cast<double>(record.ecn_marks + record.trims + record.drops - record.lost_on_link);
-    all += signals;
-    there += load.place_of(port) == place ? signals : 0;
-  }
-  if (all > 0) return there / all;
-  const Peak deepest = load.deepest_queue(Place::kAnywhere);
-  return deepest.time > Time() && load.place_of(deepest.port) == place ? 1 : 0;
-}
-
 // Without a bottleneck there would be no reaction to it either, so it bears their cost as well.
 Time saved_without(const Suspect& suspect, std::span<const Suspect> all, const JobLoad& load) {
   const Time own = suspect.load + suspect.waiting;
@@ -46,7 +28,7 @@ Time saved_without(const Suspect& suspect, std::span<const Suspect> all, const J
   }
   const Time direct = std::min(own + suspect.magnified, in_same_place);
   return direct +
-         provoked.scaled(share_of_congestion(load, suspect.place) * (direct / in_same_place));
+         provoked.scaled(load.share_of_congestion(suspect.place) * (direct / in_same_place));
 }
 
 }  // namespace
@@ -64,7 +46,8 @@ std::vector<Finding> explain_gap(const Setup& setup, const Result& result, std::
     unexplained = fit(suspects, measure, unexplained);
   std::vector<Finding> findings;
   for (const Suspect& suspect : suspects) {
-    const Time cost = saved_without(suspect, suspects, load) + suspect.possible;
+    const Time cost = suspect.measured ? std::min(*suspect.measured, gap)
+                                       : saved_without(suspect, suspects, load) + suspect.possible;
     if (gap > Time() && cost >= gap.scaled(kMargin)) {
       findings.push_back({suspect.kind, suspect.message, Severity::kCause, job, cost});
     } else if (suspect.notable) {

@@ -34,6 +34,8 @@ std::map<std::string_view, bool> idle_reasons(const Config& config, const Fabric
           {idle::kScaleUpUnused, known && !traffic->uses_scale_up},
           {idle::kNoCollective, known && !traffic->host_costs.launch},
           {idle::kNoChannels, known && !traffic->host_costs.channel_rate},
+          {idle::kPacketEngine, traffic != nullptr && config.engine != Engine::kFlow},
+          {idle::kFlowEngine, config.engine == Engine::kFlow},
           {idle::kOneClass, !jobs.empty() && std::ranges::all_of(jobs, in_first_class)}};
 }
 
@@ -47,8 +49,9 @@ std::vector<Finding> idle_settings(const Config& config, const Fabric& fabric,
     if (!declaration.is_changed() || !declaration.key.starts_with(table)) continue;
     for (const auto& [because, holds] : declaration.scope.idle_cases) {
       if (holds ? !holds() : !surveyed[because]) continue;
+      const char* const what = because == idle::kFlowEngine ? "nothing" : "no time";
       findings.push_back(
-          {"idle_setting", fmt::format("{} changes no time here: {}.", declaration.key, because)});
+          {"idle_setting", fmt::format("{} changes {} here: {}.", declaration.key, what, because)});
       break;
     }
   }

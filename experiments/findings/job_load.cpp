@@ -177,6 +177,7 @@ JobLoad::JobLoad(const Setup& of_setup, const Result& of_result, std::uint32_t o
       fair_others(ports.size()),
       flows(ports.size()) {
   const Outcome& outcome = result.outcome;
+  if (outcome.pricing) add_episodes(*outcome.pricing);
   const std::vector<double> overlap = overlaps(outcome, job);
   const auto add = [&](const std::vector<Crossing>& crossings) {
     for (const Crossing& crossing : crossings) {
@@ -201,6 +202,19 @@ JobLoad::JobLoad(const Setup& of_setup, const Result& of_result, std::uint32_t o
   add_sprayed_loads(*this, edges, overlap);
 }
 
+void JobLoad::add_episodes(const Pricing& pricing) {
+  for (const Episode& episode : pricing.episodes) {
+    if (episode.job != job) continue;
+    const auto add = [&](Place place) {
+      Losses& there = losses_.at(static_cast<std::size_t>(place));
+      if (there.time == 0) there.port = episode.port.value_or(0);
+      there.time += in_seconds(episode.priced - episode.alone);
+    };
+    add(Place::kAnywhere);
+    if (episode.port) add(place_of(*episode.port));
+  }
+}
+
 Place JobLoad::place_of(PortId port) const {
   if (fabric.is_host(fabric.ports[port].node)) return Place::kNic;
   return fabric.is_host(fabric.ports[port].peer) ? Place::kLastHop : Place::kBetweenSwitches;
@@ -216,16 +230,42 @@ Peak JobLoad::peak(Place place, const std::function<Time(PortId)>& measure) cons
   return best;
 }
 
-Peak JobLoad::deepest_queue(Place place) const {
+Peak JobLoad::longest_wait(Place place) const {
+  if (result.outcome.pricing) {
+    const JobResult& timing = result.jobs[job];
+    const Time gap = timing.ratio() > 1 ? timing.time - timing.estimate.alpha_beta : Time();
+    const Time share = gap.scaled(share_of_congestion(place));
+    return {losses(place).port, (1_s).scaled(std::min(in_seconds(share), losses(place).time))};
+  }
   return peak(place, [&](PortId port) {
     if (ports[port].paused > own[port].scaled(kMargin)) return Time();
     return (1_s).scaled(ports[port].peak_queue.real() * 8 / fabric.ports[port].rate.real());
   });
 }
 
+// By their marks, drops and trims, or where there are none, by their queues.
+double JobLoad::share_of_congestion(Place place) const {
+  if (result.outcome.pricing)
+    return losses(place).time > 0 ? losses(place).time / losses(Place::kAnywhere).time : 0;
+  double there = 0;
+  double all = 0;
+  for (PortId port = 0; port < ports.size(); ++port) {
+    if (own[port] == Time()) continue;
+    const PortRecord& record = ports[port];
+    const auto signals =
+        static_cast<double>(record.ecn_marks + record.trims + record.drops - record.lost_on_link);
+    all += signals;
+    there += place_of(port) == place ? signals : 0;
+  }
+  if (all > 0) return there / all;
+  const Peak deepest = longest_wait(Place::kAnywhere);
+  return deepest.time > Time() && place_of(deepest.port) == place ? 1 : 0;
+}
+
 bool JobLoad::was_contended(PortId port) const {
+  if (result.outcome.pricing) return losses(place_of(port)).time > 0;
   const Bytes few_frames = setup.config().cluster.transport.wire.largest_frame() * 4;
-  return !result.counters || ports[port].peak_queue > few_frames;
+  return ports[port].peak_queue > few_frames;
 }
 
 Cut tightest_cut(const JobLoad& load) {

@@ -1,6 +1,7 @@
 // Where one job's traffic went.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <vector>
@@ -44,11 +45,28 @@ struct JobLoad {
   // Among the ports that the job uses.
   Peak peak(Place place, const std::function<Time(PortId)>& measure) const;
 
-  // As the time to drain it. A queue behind a paused port is an effect, not an origin.
-  Peak deepest_queue(Place place) const;
+  // With packets, the time to drain the deepest queue; one behind a paused port is an effect, not
+  // an origin. With flows, the part of the job's gap that its episodes at such ports account for.
+  Peak longest_wait(Place place) const;
 
-  // Whether traffic may have had to wait there. Without counters, nothing rules it out.
+  // The share of the congestion on the job's paths that arose at such ports.
+  double share_of_congestion(Place place) const;
+
+  // Whether traffic had to wait there. The flow engine tells that only of ports like it.
   bool was_contended(PortId port) const;
+
+ private:
+  // What the job's episodes at one kind of port lost, over all its ranks.
+  struct Losses {
+    PortId port = 0;  // of the costliest
+    Seconds time = 0;
+  };
+
+  void add_episodes(const Pricing& pricing);
+
+  const Losses& losses(Place place) const { return losses_.at(static_cast<std::size_t>(place)); }
+
+  std::array<Losses, 4> losses_;  // by Place; kAnywhere counts scale-up ports too
 };
 
 // Links between switches that routing could use alike: a leaf's uplinks, a pod's, or their reverse.

@@ -116,10 +116,31 @@ void add_retransmission(const JobLoad& load, std::vector<Suspect>& suspects) {
   suspects.back().provoked = trims.time > Time() || worst.drops > 2 * worst.lost_on_link;
 }
 
+// The flow engine knows what they cost together, and not which of them it was.
+void add_transport(const JobLoad& load, const Pricing& pricing, std::vector<Suspect>& suspects) {
+  const Time end = load.result.outcome.jobs[load.job].end;
+  const Time fair_end = pricing.fair_ends[load.job];
+  if (end == kNever || end <= fair_end) return;
+  const std::string& control = load.setup.config().cluster.transport.congestion_control;
+  suspects.push_back(
+      {.kind = "transport",
+       .message = fmt::format("{} and flow control: with fair shares of its links and no more, "
+                              "the job would take {}.",
+                              control == "none" ? "Queues" : "Rate cuts by " + control + ", queues",
+                              readable(fair_end - load.result.jobs[load.job].start)),
+       .waiting = end - fair_end,
+       .provoked = true,
+       .measured = end - fair_end});
+}
+
 }  // namespace
 
 std::vector<Suspect> reactions(const JobLoad& load) {
   std::vector<Suspect> suspects;
+  if (const auto& pricing = load.result.outcome.pricing) {
+    add_transport(load, *pricing, suspects);
+    return suspects;
+  }
   add_pauses(load, suspects);
   add_rate_cuts(load, suspects);
   add_retransmission(load, suspects);

@@ -1,6 +1,7 @@
 // What may have slowed a job, with the evidence for each. gap.cpp puts a cost on them.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,7 @@ struct Suspect {
   Time magnified;                  // load of other bottlenecks that would go with this one
   Time possible;                   // that it may account for, where nothing else does
   bool provoked = false;           // a reaction to full queues, which would go with them
+  std::optional<Time> measured;    // its cost, if that needs no estimate
 };
 
 // Links with more to carry than the formula allows for.

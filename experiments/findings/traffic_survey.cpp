@@ -4,15 +4,19 @@
 
 #include <fmt/core.h>
 
+#include "models/packet_work.hpp"
 #include "topologies/buffer_cycles.hpp"
+#include "topologies/paths.hpp"
 
 namespace fabricsim {
 namespace {
 
-void check_reachable(const Setup& setup, std::size_t job, HostPair pair) {
+// Throws a SettingError if there is no path.
+std::size_t links_crossed(const Setup& setup, std::size_t job, HostPair pair) {
   const Routes& routes = setup.routes();
   const auto [source, destination] = pair;
-  if (!routes.endpoints(routes.relay(source, destination), destination).empty()) return;
+  const auto ways = routes.endpoints(routes.relay(source, destination), destination);
+  if (!ways.empty()) return usual_path(setup.fabric(), routes, ways.front()).size();
   throw SettingError(
       fmt::format("job.{}.kind", job),
       fmt::format("{} must send to {}, which is unreachable from it; join them in the topology, or "
@@ -45,18 +49,24 @@ TrafficSurvey survey_traffic(const Setup& setup) {
   check_flow_count(jobs);
 
   const bool can_deadlock = !routes.deadlock_free() && setup.config().cluster.switches.lossless();
+  const WireFormat& wire = setup.config().cluster.transport.wire;
   TrafficSurvey survey;
   std::vector<HostPair> pairs;
   for (std::size_t index = 0; index < jobs.size(); ++index) {
     survey.host_costs |= setup.config().jobs[index]->host_costs();
     bool leaves_servers = false;
+    double& work = survey.packet_work.emplace_back();
     const std::vector<HostId>& hosts = jobs[index]->hosts();
     jobs[index]->for_each_flow([&](const FlowDemand& flow) {
       const HostPair pair{hosts[flow.source], hosts[flow.destination]};
       survey.payload += std::min(flow.size, kUnlimited - survey.payload);
       survey.uses_scale_up |= fabric.share_scale_up(pair.source, pair.destination);
-      if (!fabric.need_network(pair.source, pair.destination)) return;
-      check_reachable(setup, index, pair);
+      if (!fabric.need_network(pair.source, pair.destination)) {
+        work += packet_work(wire, flow, 0, true);
+        return;
+      }
+      work += packet_work(wire, flow, static_cast<double>(links_crossed(setup, index, pair)),
+                          routes.relay(pair.source, pair.destination) != pair.source);
       survey.uses_network = leaves_servers = true;
       if (can_deadlock) pairs.push_back(pair);
     });

@@ -14,6 +14,8 @@ struct TrafficSurvey {
   std::vector<std::uint32_t> jobs_within_servers;  // that send nothing over the network
   bool uses_scale_up = false;                      // to reach a rank, and not only a NIC
 
+  std::vector<double> packet_work;  // by job, for the packet engine
+
   // Of the buffers that the jobs use, or that any traffic could if there are no jobs. Empty if the
   // fabric cannot deadlock.
   std::vector<PortId> buffer_cycle;

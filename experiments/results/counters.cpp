@@ -5,7 +5,7 @@
 namespace fabricsim {
 
 std::optional<Counters> total_counters(const Outcome& outcome) {
-  if (outcome.thresholds.empty()) return std::nullopt;
+  if (outcome.pricing) return std::nullopt;
   Counters counters;
   for (const PortRecord& port : outcome.ports) {
     counters.packet_hops += port.data_packets;

@@ -20,7 +20,7 @@ struct Counters {
   Bytes peak_queue;
 };
 
-// None from an engine that moves no packets, and so has no switches with thresholds.
+// None from the flow engine.
 std::optional<Counters> total_counters(const Outcome& outcome);
 
 }  // namespace fabricsim

@@ -33,6 +33,7 @@ FlowTotals total_flows(const Routes& routes, const std::vector<FlowRecord>& flow
 
 CongestionControlTotals total_slowing(const Setup& setup, const Outcome& outcome) {
   CongestionControlTotals totals{setup.config().cluster.transport.congestion_control};
+  if (outcome.pricing) return totals;
   for (const FlowRecord& flow : outcome.flows) {
     if (!flow.uses_nic) continue;
     const HostId sender = setup.routes().relay(flow.source, flow.destination);
@@ -62,12 +63,8 @@ double JobResult::bus_gigabytes_per_second() const {
 }
 
 Result::Result(const Setup& setup, Outcome simulated, std::span<const Time> ends_alone)
-    : outcome(std::move(simulated)),
-      flows(total_flows(setup.routes(), outcome.flows)),
-      counters(total_counters(outcome)),
-      congestion_control(total_slowing(setup, outcome)),
-      fingerprint(fabricsim::fingerprint(outcome)),
-      cost_usd(bill_for(setup.fabric(), setup.config().fabric.prices).usd()) {
+    : outcome(std::move(simulated)) {
+  total_network(setup);
   for (const auto& job : setup.config().jobs) {
     const std::size_t index = jobs.size();
     jobs.push_back({.name = job->name(),
@@ -80,6 +77,32 @@ Result::Result(const Setup& setup, Outcome simulated, std::span<const Time> ends
                                            ends_alone.empty() ? kNever : ends_alone[index])});
     span = std::max(span, outcome.end - job->start());
   }
+}
+
+Result::Result(const Setup& setup, Outcome simulated, Zoomed of)
+    : outcome(std::move(simulated)), zoom(std::move(of)) {
+  total_network(setup);
+  for (const auto& job : setup.config().jobs) {
+    jobs.push_back({.name = job->name(),
+                    .description = job->title(),
+                    .ranks = job->hosts().size(),
+                    .start = job->start(),
+                    .time = kNever,
+                    .estimate = {kNever, kNever, job->estimate().size}});
+  }
+  for (const FlowRecord& flow : outcome.flows) span = std::max(span, outcome.end - flow.start);
+}
+
+std::string Result::engine() const {
+  return to_text(outcome.pricing ? Engine::kFlow : Engine::kPacket);
+}
+
+void Result::total_network(const Setup& setup) {
+  flows = total_flows(setup.routes(), outcome.flows);
+  counters = total_counters(outcome);
+  congestion_control = total_slowing(setup, outcome);
+  fingerprint = fabricsim::fingerprint(outcome);
+  cost_usd = bill_for(setup.fabric(), setup.config().fabric.prices).usd();
   Time longest;
   for (PortId port = 0; port < outcome.ports.size(); ++port) {
     const Time time = busy(setup.fabric(), port);

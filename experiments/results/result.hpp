@@ -48,6 +48,12 @@ struct CongestionControlTotals {
   Rate lowest_rate = Rate::max();  // of those whose rate was cut
 };
 
+// The episode of a flow run whose traffic a packet run holds, with all else left out.
+struct Zoomed {
+  int number;  // from 1
+  Episode episode;
+};
+
 struct Result {
   Outcome outcome;
   std::vector<JobResult> jobs;
@@ -60,11 +66,18 @@ struct Result {
   std::string fingerprint;
   double cost_usd = 0;       // of the fabric
   bool interrupted = false;  // in the run itself, or in one made to compare it with
+  std::optional<Zoomed> zoom;
 
   Result() = default;
 
   // `ends_alone` is by job, if each was also run alone.
   Result(const Setup& setup, Outcome simulated, std::span<const Time> ends_alone = {});
+
+  // Its jobs are only partly there, so they have no times or figures.
+  Result(const Setup& setup, Outcome simulated, Zoomed of);
+
+  // "packet" or "flow"
+  std::string engine() const;
 
   bool completed() const { return outcome.status == Status::kCompleted; }
 
@@ -77,6 +90,9 @@ struct Result {
   double utilisation(const Fabric& fabric, PortId port) const {
     return span > Time() ? busy(fabric, port) / span : 0;
   }
+
+ private:
+  void total_network(const Setup& setup);
 };
 
 // Those of the job's kind, and its slowdown if that was asked for. Without an outcome, this gives

@@ -289,12 +289,40 @@ void write_series(Hdf5Writer& file, const Series& series) {
   }
 }
 
+void write_pricing(Hdf5Writer& file, const Pricing& pricing) {
+  constexpr std::ptrdiff_t kMostEpisodes = 1000;
+  file.attribute("/episodes", "sampled_share", pricing.sampled_share);
+  file.attribute("/episodes", "runs", std::int64_t{pricing.runs});
+  file.attribute("/episodes", "packet_hops", pricing.packet_hops);
+  const std::vector<Episode> episodes(
+      pricing.episodes.begin(),
+      pricing.episodes.begin() + std::min(std::ssize(pricing.episodes), kMostEpisodes));
+  const auto mean = [](Time Episode::* sum) {
+    return [sum](const Episode& episode) { return episode.*sum / episode.occurrences; };
+  };
+  Table table;
+  Columns(table, episodes)
+      .add("job", "1", "Row of /jobs", &Episode::job)
+      .add("what", "text", "The operation", &Episode::what)
+      .add("port", "1", "That a typical one waited for; row of /ports, or -1 for a scale-up port",
+           [](const Episode& episode) { return episode.port.value_or(-1); })
+      .add("connections", "1", "That shared that port", &Episode::connections)
+      .add("start_us", "us", "Of that typical one, if links are shared fairly", &Episode::start)
+      .add("occurrences", "1", "Operations that met such contention", &Episode::occurrences)
+      .add("alone_us", "us", "Their mean time on an idle fabric", mean(&Episode::alone))
+      .add("shared_us", "us", "The same with fair shares of their links", mean(&Episode::shared))
+      .add("priced_us", "us", "The same with what packets showed", mean(&Episode::priced))
+      .add_flag("sampled", "False if it borrows the price of its nearest like", &Episode::sampled);
+  file.table("/episodes", table);
+}
+
 }  // namespace
 
 void write_run_file(const OutputFile& file, const Setup& setup, const Result& result) {
   const Fabric& fabric = setup.fabric();
   write_hdf5(file, "run", [&](Hdf5Writer& writer) {
     writer.attribute("/", "status", to_text(result.outcome.status));
+    writer.attribute("/", "engine", result.engine());
     writer.attribute("/", "fingerprint", result.fingerprint);
     writer.attribute("/", "config",
                      resolved_config(setup.config().settings,
@@ -307,6 +335,7 @@ void write_run_file(const OutputFile& file, const Setup& setup, const Result& re
     writer.table("/flows", flows_table(result.outcome.flows, result.counters.has_value()));
     writer.table("/nodes", nodes_table(fabric));
     write_ports(writer, fabric, result);
+    if (result.outcome.pricing) return write_pricing(writer, *result.outcome.pricing);
     write_events(writer, result.outcome);
     write_series(writer, result.outcome.series);
   });

@@ -1,6 +1,7 @@
 #include "experiments/results/summary_json.hpp"
 
 #include <cmath>
+#include <ranges>
 
 #include <nlohmann/json.hpp>
 
@@ -29,18 +30,44 @@ Json finding_json(const Finding& finding) {
   return json;
 }
 
-Json findings_object(const Fabric& fabric, std::span<const Finding> findings,
-                     std::span<const PortId> cycle) {
+Json episode_json(const Fabric& fabric, const Episode& episode) {
+  return {{"job", episode.job},
+          {"what", episode.what},
+          {"port", episode.port ? Json(fabric.port_name(*episode.port)) : Json()},
+          {"connections", episode.connections},
+          {"start_us", to_cell(episode.start)},
+          {"occurrences", episode.occurrences},
+          {"alone_us", to_cell(episode.alone / episode.occurrences)},
+          {"shared_us", to_cell(episode.shared / episode.occurrences)},
+          {"priced_us", to_cell(episode.priced / episode.occurrences)},
+          {"sampled", episode.sampled}};
+}
+
+Json pricing_json(const Fabric& fabric, const Pricing& pricing) {
+  constexpr std::size_t kMostEpisodes = 20;
+  Json json{{"sampled_share", pricing.sampled_share},
+            {"runs", pricing.runs},
+            {"packet_hops", pricing.packet_hops},
+            {"episode_count", pricing.episodes.size()},
+            {"episodes", Json::array()}};
+  for (const Episode& episode : pricing.episodes | std::views::take(kMostEpisodes))
+    json["episodes"].push_back(episode_json(fabric, episode));
+  return json;
+}
+
+}  // namespace
+
+Json findings_json(const Fabric& fabric, std::span<const Finding> findings,
+                   std::span<const PortId> cycle) {
   Json json{{"findings", Json::array()}, {"deadlock_cycle", Json::array()}};
   for (const Finding& finding : findings) json["findings"].push_back(finding_json(finding));
   for (const PortId port : cycle) json["deadlock_cycle"].push_back(fabric.port_name(port));
   return json;
 }
 
-}  // namespace
-
 std::string summary_json(const Fabric& fabric, const Result& result, const std::string& output) {
-  Json json{{"status", to_text(result.outcome.status)},
+  Json json{{"engine", result.engine()},
+            {"status", to_text(result.outcome.status)},
             {"output", output.empty() ? Json() : Json(output)},
             {"fingerprint", result.fingerprint},
             {"jobs", Json::array()}};
@@ -52,18 +79,21 @@ std::string summary_json(const Fabric& fabric, const Result& result, const std::
   }
   json["congestion_control"] = {{"name", result.congestion_control.name},
                                 {"flows_slowed", result.congestion_control.flows_slowed}};
+  if (const auto& pricing = result.outcome.pricing) {
+    json["congestion_control"]["flows_slowed"] = nullptr;
+    json["pricing"] = pricing_json(fabric, *pricing);
+  }
+  if (result.zoom) {
+    json["zoom"] = {{"number", result.zoom->number}};
+    json["zoom"].update(episode_json(fabric, result.zoom->episode));
+  }
   json["busiest_port"] = nullptr;
   if (const auto port = result.busiest_port) {
     json["busiest_port"] = {{"name", fabric.port_name(*port)},
                             {"utilisation", result.utilisation(fabric, *port)}};
   }
-  json.update(findings_object(fabric, result.findings, result.outcome.deadlock_cycle));
+  json.update(findings_json(fabric, result.findings, result.outcome.deadlock_cycle));
   return json_text(json);
-}
-
-std::string findings_json(const Fabric& fabric, std::span<const Finding> findings,
-                          std::span<const PortId> cycle) {
-  return json_text(findings_object(fabric, findings, cycle));
 }
 
 std::vector<std::string> severity_names() { return {"error", "warning", "cause", "note"}; }

@@ -150,6 +150,44 @@ std::string network_text(const Fabric& fabric, const Result& result) {
   return text;
 }
 
+std::string episode_text(const Fabric& fabric, const Result& result, const Episode& episode) {
+  const std::string job =
+      result.jobs.size() > 1 ? fmt::format(" of job {}", episode.job) : std::string();
+  return fmt::format(
+      "{}{}, with {} on {}: {} in place of {}, {}{}", episode.what, job,
+      counted(episode.connections, "connection"),
+      episode.port ? fabric.port_name(*episode.port) : "a scale-up port",
+      readable(episode.priced / episode.occurrences), readable(episode.alone / episode.occurrences),
+      counted(episode.occurrences, "time"), episode.sampled ? "" : "; priced like its nearest");
+}
+
+std::string pricing_text(const Fabric& fabric, const Result& result) {
+  constexpr std::size_t kMostEpisodes = 3;
+  if (!result.outcome.pricing) return "";
+  const Pricing& pricing = *result.outcome.pricing;
+  if (pricing.runs == 0 && pricing.episodes.empty())
+    return result.completed() ? row("Congestion", "none that packets had to price") : "";
+  std::string text = row("Congestion", fmt::format("{:.0f}% priced by packets, in {} of {} in all",
+                                                   std::floor(100 * pricing.sampled_share + 1e-6),
+                                                   counted(pricing.runs, "run"),
+                                                   counted(pricing.packet_hops, "packet-hop")));
+  if (pricing.episodes.empty()) return text;
+  const std::size_t shown = std::min(pricing.episodes.size(), kMostEpisodes);
+  text += fmt::format("\nCostliest episodes ({} of {}); --zoom N shows the queues of one\n", shown,
+                      with_commas(std::ssize(pricing.episodes)));
+  for (std::size_t index = 0; index < shown; ++index)
+    text +=
+        wrapped(std::to_string(index + 1), episode_text(fabric, result, pricing.episodes[index]));
+  return text;
+}
+
+std::string zoom_text(const Fabric& fabric, const Result& result) {
+  return fmt::format("\nZoom into episode {} of the flow engine's run\n", result.zoom->number) +
+         wrapped("Episode", episode_text(fabric, result, result.zoom->episode)) +
+         row("Simulated",
+             readable(result.span) + " of the traffic around one of them, and no other");
+}
+
 std::string first_findings(const std::vector<Finding>& findings) {
   std::vector<Finding> shown;
   for (const Finding& finding : findings) {
@@ -171,8 +209,11 @@ std::string summary_text(const Fabric& fabric, const Result& result) {
                                  : fmt::format("Stopped ({}) at", to_text(result.outcome.status));
   std::string place = fabric.description;
   if (place.find("hosts") == std::string::npos) place += " (" + counted(fabric.hosts, "host") + ")";
-  return fmt::format("{} {} on {}\n", status, readable(result.outcome.end), place) +
-         jobs_text(result.jobs) + network_text(fabric, result) + first_findings(result.findings);
+  return fmt::format("{} {} by the {} engine on {}\n", status, readable(result.outcome.end),
+                     result.engine(), place) +
+         (result.zoom ? zoom_text(fabric, result) : jobs_text(result.jobs)) +
+         network_text(fabric, result) + pricing_text(fabric, result) +
+         first_findings(result.findings);
 }
 
 std::string findings_text(std::span<const Finding> findings) {

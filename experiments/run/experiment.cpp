@@ -1,5 +1,7 @@
 #include "experiments/run/experiment.hpp"
 
+#include <fmt/core.h>
+
 #include "experiments/findings/checks.hpp"
 #include "experiments/findings/diagnosis.hpp"
 #include "experiments/findings/fault_costs.hpp"
@@ -8,13 +10,12 @@
 
 namespace fabricsim {
 
-Experiment::Experiment(Settings settings, const Catalog& catalog)
+Experiment::Experiment(Settings settings, const Catalog& catalog, Engine in_place_of_auto)
     : Setup(std::move(settings), catalog),
       traffic_(config().located([&] { return survey_traffic(*this); })),
-      findings_(config().located([&] { return check_setup(*this, traffic_); })) {
-  for (const auto& job : config().jobs) {
-    config().located([&] { return job->estimate(); });  // refuses what the clock cannot hold
-  }
+      choice_(config().located([&] { return choose_engine(*this, traffic_, in_place_of_auto); })) {
+  settle_engine(choice_.engine);
+  findings_ = config().located([&] { return check_setup(*this, traffic_); });
 }
 
 Result Experiment::run(const RunOptions& options) const {
@@ -51,6 +52,27 @@ Result Experiment::run(const RunOptions& options) const {
                                "slowdowns and the cost of faults were interrupted.",
                                Severity::kNote});
   }
+  return result;
+}
+
+Result Experiment::zoom(int number, const RunOptions& options) const {
+  require_jobs();
+  if (config().engine != Engine::kFlow) {
+    throw InputError(
+        "--zoom: this experiment runs on the packet engine, whose result has every queue already; "
+        "leave out --zoom, or set engine = \"flow\"");
+  }
+  const std::vector<const PlacedJob*> jobs = placed_jobs();
+  std::optional<FlowEngine::Zoom> zoom = zoom_into({fabric(), routes(), config().cluster, jobs},
+                                                   config().pricing_budget, number - 1, options);
+  if (!zoom) {
+    throw InputError(fmt::format(
+        "--zoom: the run has no episode {} to simulate; without --zoom, it lists those that it has",
+        number));
+  }
+  Result result(*this, std::move(zoom->outcome), Zoomed{number, std::move(zoom->episode)});
+  result.findings = diagnose(*this, result, {});
+  result.interrupted = result.outcome.status == Status::kInterrupted;
   return result;
 }
 

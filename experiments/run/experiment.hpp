@@ -10,6 +10,7 @@
 #include "experiments/config/setup.hpp"
 #include "experiments/findings/traffic_survey.hpp"
 #include "experiments/results/result.hpp"
+#include "experiments/run/engine_choice.hpp"
 #include "models/cluster/packet_engine.hpp"
 
 namespace fabricsim {
@@ -17,7 +18,10 @@ namespace fabricsim {
 class Experiment : public Setup {
  public:
   // Throws an InputError for whatever can be found wrong without simulating.
-  explicit Experiment(Settings settings, const Catalog& catalog = {});
+  explicit Experiment(Settings settings, const Catalog& catalog = {},
+                      Engine in_place_of_auto = Engine::kAuto);
+
+  const EngineChoice& engine_choice() const { return choice_; }
 
   const TrafficSurvey& traffic() const { return traffic_; }
 
@@ -26,8 +30,13 @@ class Experiment : public Setup {
 
   Result run(const RunOptions& options = {}) const;
 
+  // The packets of the flow engine's `number`-th costliest episode, from 1. Throws an InputError if
+  // there is none.
+  Result zoom(int number, const RunOptions& options = {}) const;
+
  private:
   TrafficSurvey traffic_;
+  EngineChoice choice_;
   std::vector<Finding> findings_;
 };
 

@@ -14,25 +14,63 @@
 #include "sim/parallel.hpp"
 
 namespace fabricsim {
+namespace {
+
+constexpr std::string_view kEndOfFlowKeys = "-flow";
+
+// Empty unless the points that take packets are long between them.
+std::string notice_of(std::span<const EngineChoice> choices) {
+  EngineChoice all{.engine = Engine::kPacket, .packet_seconds = 0};
+  for (const EngineChoice& choice : choices) {
+    if (choice.engine != Engine::kPacket) continue;
+    all.packet_seconds += choice.packet_seconds;
+    if (all.needs_packets.empty()) all.needs_packets = choice.needs_packets;
+  }
+  return all.is_long() ? all.text() : "";
+}
+
+}  // namespace
 
 PointRunner::PointRunner(const ExperimentFile& file, const Catalog& catalog)
     : plan_(file, catalog), catalog_(&catalog), program_(program_digest()) {}
 
-std::string PointRunner::key_of(std::uint64_t digest) const {
-  return fmt::format("{:016x}", hash_with(program_, digest));
+std::string PointRunner::key_of(std::uint64_t digest, Engine engine) const {
+  return fmt::format("{:016x}{}", hash_with(program_, digest),
+                     engine == Engine::kFlow ? kEndOfFlowKeys : "");
 }
 
 Survey PointRunner::check_all(int workers, const std::function<void(double)>& progress) const {
+  std::vector<EngineChoice> choices(plan_.size());
+  Survey survey = survey_points(Engine::kAuto, choices, workers, progress);
+  bool any_flows = false;
+  bool any_packets = false;
+  bool needs_packets = false;
+  for (const EngineChoice& choice : choices) {
+    if (!choice.automatic) continue;
+    (choice.engine == Engine::kFlow ? any_flows : any_packets) = true;
+    needs_packets |= !choice.needs_packets.empty();
+  }
+  if (any_flows && any_packets) {
+    survey =
+        survey_points(needs_packets ? Engine::kPacket : Engine::kFlow, choices, workers, progress);
+  }
+  survey.notice = notice_of(choices);
+  return survey;
+}
+
+Survey PointRunner::survey_points(Engine in_place_of_auto, std::vector<EngineChoice>& choices,
+                                  int workers, const std::function<void(double)>& progress) const {
   Survey survey{.keys = std::vector<std::string>(plan_.size())};
   std::set<std::string> files;
   std::mutex mutex;
   run_in_parallel(plan_.size(), workers, [&](std::size_t point) {
     try {
-      const Experiment experiment(plan_.settings(point), *catalog_);
+      const Experiment experiment(plan_.settings(point), *catalog_, in_place_of_auto);
       experiment.require_jobs();
       const Config& config = experiment.config();
       const std::uint64_t digest = config.digest();
-      survey.keys[point] = key_of(digest);
+      survey.keys[point] = key_of(digest, config.engine);
+      choices[point] = experiment.engine_choice();
       if (point == 0) survey.first_config = resolved_config(config.settings);
 
       const std::scoped_lock lock(mutex);
@@ -63,8 +101,9 @@ Survey PointRunner::check_all(int workers, const std::function<void(double)>& pr
 Answer PointRunner::run(const PointTask& task, const std::function<bool()>& keep_going) const {
   if (!keep_going()) return {};
   try {
-    const Experiment experiment(plan_.settings(task.point), *catalog_);
-    if (key_of(experiment.config().digest()) != task.key) {
+    const Engine engine = task.key.ends_with(kEndOfFlowKeys) ? Engine::kFlow : Engine::kPacket;
+    const Experiment experiment(plan_.settings(task.point), *catalog_, engine);
+    if (key_of(experiment.config().digest(), engine) != task.key) {
       return {Answer::Kind::kError, "its input files or the program differ from those checked"};
     }
     const Result result =

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "experiments/run/engine_choice.hpp"
 #include "experiments/sweep/plan.hpp"
 #include "models/workloads/job.hpp"
 
@@ -14,7 +15,7 @@ namespace fabricsim {
 
 struct PointTask {
   std::size_t point;
-  std::string key;    // changes with the point's config, its input files and the program
+  std::string key;    // changes with its config, its input files and the program; names its engine
   std::string trace;  // where to write its HDF5 file, if anywhere
 };
 
@@ -36,6 +37,7 @@ struct Survey {
   // Of each kind that needs no simulation, that of the first point to have one.
   std::map<std::string, std::pair<std::size_t, Finding>> findings;
   std::uint64_t digest = 0;  // of all points, whatever the program
+  std::string notice;        // of how long packets will take, if that is long
 };
 
 class PointRunner {
@@ -44,14 +46,18 @@ class PointRunner {
 
   const SweepPlan& plan() const { return plan_; }
 
-  // Builds every point without running it, and throws the InputError of the first bad one.
+  // Builds every point without running it, and throws the InputError of the first bad one. The
+  // points that leave the engine open all get one: flows if any calls for them and none needs
+  // packets.
   Survey check_all(int workers, const std::function<void(double done)>& progress) const;
 
   // Whatever goes wrong is in the answer.
   Answer run(const PointTask& task, const std::function<bool()>& keep_going) const;
 
  private:
-  std::string key_of(std::uint64_t digest) const;
+  std::string key_of(std::uint64_t digest, Engine engine) const;
+  Survey survey_points(Engine in_place_of_auto, std::vector<EngineChoice>& choices, int workers,
+                       const std::function<void(double done)>& progress) const;
 
   SweepPlan plan_;
   const Catalog* catalog_;

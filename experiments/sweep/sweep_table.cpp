@@ -152,6 +152,10 @@ Table SweepResults::table() const {
   const Columns columns(table, summaries);
   columns.add("status", "text", "How the run ended",
               [](const Json& summary) { return summary.value("status", ""); });
+  if (!survey.types.contains("engine")) {
+    columns.add("engine", "text", "The engine that ran",
+                [](const Json& summary) { return summary.value("engine", ""); });
+  }
   for (const Figure& figure : sweep_figures(survey)) {
     const Json::json_pointer pointer(figure.pointer);
     columns.add(figure.name, figure.unit, figure.description, [&](const Json& summary) -> double {

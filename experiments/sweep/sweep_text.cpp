@@ -1,6 +1,7 @@
 #include "experiments/sweep/sweep_text.hpp"
 
 #include <cmath>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -35,6 +36,10 @@ std::string statuses_text(const SweepPlan& plan, const Table& table) {
                             plan.describe(point), problems[point]);
   }
   std::string text = counted(std::ssize(statuses), "point");
+  const std::vector<std::string>& of_points = column_of<std::string>(table, "engine");
+  std::set<std::string> engines(of_points.begin(), of_points.end());
+  engines.erase("");
+  if (!engines.empty()) text += fmt::format(" by the {} engine", joined(engines, " and the "));
   const char* separator = ":";
   for (const auto& [status, count] : counts) {
     text += fmt::format("{} {} {}", std::exchange(separator, ","), count, status);

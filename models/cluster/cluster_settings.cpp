@@ -12,15 +12,20 @@
 namespace fabricsim {
 
 void RecordingSettings::declare(const Parameters& table) {
-  table.add("samples", samples,
-            "Most samples in a series; beyond it the interval doubles. 0 keeps none", {0, 1 << 20});
-  table.add("interval", interval, "The sampling interval to start from", {1_ns, 1000_s});
-  table.add("ports", ports,
-            "Most ports with series. A larger fabric keeps those that congest first", {0, 1 << 20});
-  table.add("flows", flows, "Most flows with series: the first to start and the first to be slowed",
-            {0, 1 << 20});
-  table.add("events", events, "Most PFC events, and most drops, to list; each switch gets a share",
-            {0, 1 << 30});
+  const Parameters of_packets = table.idle_if(idle::kFlowEngine);
+  of_packets.add("samples", samples,
+                 "Most samples in a series; beyond it the interval doubles. 0 keeps none",
+                 {0, 1 << 20});
+  of_packets.add("interval", interval, "The sampling interval to start from", {1_ns, 1000_s});
+  of_packets.add("ports", ports,
+                 "Most ports with series. A larger fabric keeps those that congest first",
+                 {0, 1 << 20});
+  of_packets.add("flows", flows,
+                 "Most flows with series: the first to start and the first to be slowed",
+                 {0, 1 << 20});
+  of_packets.add("events", events,
+                 "Most PFC events, and most drops, to list; each switch gets a share",
+                 {0, 1 << 30});
   table.add("timeline", timeline,
             "Most rows of the timeline. A larger job keeps evenly spaced ranks", {0, 1 << 30});
   table.add("fault_costs", fault_costs,

@@ -6,6 +6,8 @@ import h5py
 import pytest
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "experiments/configs").rglob("*.toml"))
+REAL_SIZE = [path for path in EXAMPLES if path.parent.name == "real_size"]
+SMALL = [path for path in EXAMPLES if path not in REAL_SIZE]
 
 
 def rerun(fabricsim, summary, **options):
@@ -14,7 +16,7 @@ def rerun(fabricsim, summary, **options):
     return fabricsim.json("run", resolved, "--no-output", **options)
 
 
-@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("example", SMALL, ids=lambda path: path.stem)
 def test_an_example_runs_and_its_resolved_config_repeats_it(fabricsim, example):
     status = 3 if "deadlock" in example.stem else 0
     summary = fabricsim.json("run", example, status=status)
@@ -26,6 +28,11 @@ def test_an_example_runs_and_its_resolved_config_repeats_it(fabricsim, example):
     if "\n[sweep]" in example.read_text():
         assert "only 'fabricsim sweep'" in fabricsim("check", example).stderr
         assert len(fabricsim.json("sweep", example)["points"]) > 1
+
+
+@pytest.mark.parametrize("example", REAL_SIZE, ids=lambda path: path.stem)
+def test_an_example_of_real_size_is_sound_and_takes_the_flow_engine(fabricsim, example):
+    assert fabricsim.json("check", example)["engine"] == "flow"
 
 
 def test_each_example_is_listed_with_a_whole_sentence(fabricsim):

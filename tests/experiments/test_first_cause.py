@@ -133,6 +133,26 @@ def test_beside_another_job(fabricsim, plant):
     check_first_cause(fabricsim, text, 1, *PLANTS[plant])
 
 
+RING = """\
+[[job]]
+kind = "collective"
+algorithm = "ring"
+size = "16MiB"
+hosts = [0, 4, 1, 5, 2, 6, 3, 7]
+"""
+REACTIONS = ("rate_cuts", "pfc_pauses", "credit_stalls", "retransmission")
+
+
+@pytest.mark.parametrize("plant", [plant for plant in PLANTS if plant != "random loss"])
+@pytest.mark.parametrize("jobs", [TRAINING, RING + NEIGHBOUR], ids=["training", "two jobs"])
+def test_the_flow_engine_names_the_same_first_cause(fabricsim, jobs, plant):
+    settings, cures = PLANTS[plant]
+    experiment = fabricsim.write("run.toml", FABRIC + jobs)
+    summary = fabricsim.json("run", experiment, "--no-output", set=[*settings, "engine=flow"])
+    of_packets = next(iter(cures))
+    assert causes(summary, 0)[0]["kind"] == ("transport" if of_packets in REACTIONS else of_packets)
+
+
 def test_collisions_that_move_from_step_to_step(fabricsim):
     job = '[[job]]\nkind = "collective"\noperation = "all_to_all"\nalgorithm = "pairwise"\n'
     cures = {"hash_collisions": SPRAY, "rate_cuts": NO_CONTROL}

@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 import pytest
 
-ENDLESS = ["job.0.size=1TiB"]
+ENDLESS = ["job.0.size=1TiB", "engine=packet"]
 CONGESTED = ["switch.buffer=2MiB", "ecn.kmin=20KB", "ecn.kmax=2MB", "job.0.size=4MiB"]
 RING_OF_FIVE = (
     "10 5 10\n5 6 7 8 9\n"

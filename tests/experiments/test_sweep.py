@@ -107,6 +107,12 @@ def test_the_same_rows_under_mpirun(fabricsim, experiment, mpirun):
     assert refused.stderr.count("unknown key") == 1
 
 
+def test_every_rank_takes_the_sweep_s_engine(fabricsim, incast, mpirun):
+    sizes = ["sweep.job.0.size=[1MiB, 2MiB, 1TiB]"]
+    fabricsim("sweep", incast, "-o", "out", set=sizes, launcher=mpirun)
+    assert [row["engine"] for row in rows(fabricsim, "out")] == ["flow"] * 3
+
+
 def test_a_plain_run_loads_no_mpi(fabricsim, incast):
     loader = {**os.environ, "LD_DEBUG": "libs"}
     loaded = fabricsim("sweep", incast, set=["sweep.seed=[1]"], env=loader).stderr
@@ -140,7 +146,7 @@ def test_a_point_is_reused_only_if_nothing_changed(fabricsim, incast):
 
 
 def test_every_point_is_checked_before_any_runs(fabricsim, incast):
-    settings = ["job.0.size=1TiB", "sweep.switch.buffer=[32MiB, 10KB]"]
+    settings = ["engine=packet", "job.0.size=1TiB", "sweep.switch.buffer=[32MiB, 10KB]"]
     assert "switch.buffer=10KB" in fabricsim.refusal("sweep", incast, "-o", "out", set=settings)
     assert "no [sweep]" in fabricsim.refusal("sweep", incast)
     assert "busbw_GBps" in fabricsim.refusal("sweep", incast, "--best=bus", set=["sweep.seed=[1]"])

@@ -164,7 +164,9 @@ def test_a_collective_completes_over_links_of_unequal_delay(fabricsim, incast, a
 
 def test_a_long_run_shows_its_progress(fabricsim, incast):
     terminal, stderr = pty.openpty()
-    with fabricsim.start("run", incast, set=["job.0.size=16TiB"], stderr=stderr) as run:
+    with fabricsim.start(
+        "run", incast, set=["job.0.size=16TiB", "engine=packet"], stderr=stderr
+    ) as run:
         os.close(stderr)
         shown = os.read(terminal, 1000)
         run.terminate()

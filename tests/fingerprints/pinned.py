@@ -12,11 +12,12 @@ COUNTERS = ["packet_hops", "ecn_marks", "cnps", "pfc_pauses", "drops", "retransm
 
 
 def experiments() -> dict[str, Path]:
-    """Every bundled example, and a small case of each job kind and trace format."""
+    """Every small bundled example, and a case of each job kind and trace format."""
     return {
         str(path.relative_to(folder.parent).with_suffix("")): path
         for folder in (ROOT / "experiments/configs", HERE / "cases")
         for path in sorted(folder.rglob("*.toml"))
+        if path.parent.name != "real_size"
     }
 
 
@@ -30,8 +31,12 @@ def measure(name: str) -> dict[str, str]:
             figure: " ".join(f"{job[figure]:.3f}" for job in summary["jobs"])
             for figure in ("time_us", "alpha_beta_us", "lower_bound_us")
         },
-        **{counter: str(summary["counters"].get(counter, "")) for counter in COUNTERS},
+        **{counter: _cell(summary["counters"][counter]) for counter in COUNTERS},
     }
+
+
+def _cell(count: int | None) -> str:
+    return "" if count is None else str(count)
 
 
 def pinned_rows() -> dict[str, dict[str, str]]:

@@ -14,6 +14,8 @@ MOST_NAMED_ROWS = 20
 
 def queue_depth(run: Run, ports: Iterable[int] | None = None, *, ax: Axes | None = None) -> Axes:
     """The queues of those rows of `run.ports`, or the deepest four, with the first's thresholds."""
+    if run.engine != "packet":
+        return style.nothing(ax, "The flow engine keeps no queues")
     queues = run.series("queue_bytes", ports)
     if queues.empty:
         return style.nothing(ax, "No series of queues was kept")
@@ -57,6 +59,8 @@ def _thresholds(run: Run, port: int) -> dict[str, float]:
 
 def rate(run: Run, flows: Iterable[int] | None = None, *, ax: Axes | None = None) -> Axes:
     """The rate that congestion control allows those rows of `run.flows`, or the followed flows."""
+    if run.engine != "packet":
+        return style.nothing(ax, "The flow engine keeps no rates")
     rates = run.series("rate_Gbps", flows)
     control = run.summary["congestion_control"]
     if flows is None and control["flows_slowed"] == 0:
@@ -87,6 +91,8 @@ def rate(run: Run, flows: Iterable[int] | None = None, *, ax: Axes | None = None
 
 def pauses(run: Run, *, ax: Axes | None = None) -> Axes:
     """When each port was paused, in the order in which the pauses reached them."""
+    if run.engine != "packet":
+        return style.nothing(ax, "The flow engine keeps no pauses")
     total = int((run.ports["paused_us"] > 0).sum())
     if total == 0:
         return style.nothing(ax, "No port was paused")

@@ -12,6 +12,8 @@ MOST_JOBS = 12
 
 def job_times(run: Run, *, ax: Axes | None = None) -> Axes:
     """Each job's simulated time: its α-β time, and what the findings' causes added to that."""
+    if "zoom" in run.summary:
+        return style.nothing(ax, "A zoom holds no whole job")
     jobs = run.jobs.dropna(subset="time_us")
     if jobs.empty:
         return style.nothing(ax, "No job finished")

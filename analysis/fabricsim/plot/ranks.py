@@ -12,6 +12,7 @@ from fabricsim.units import counted, quantity
 
 SIZE_BINS = 10
 MOST_SEPARATE_TRACKS = 128
+MOST_SPANS = 100_000
 
 
 def slowdown(run: Run, *, ax: Axes | None = None) -> Axes:
@@ -70,7 +71,7 @@ def slowdown(run: Run, *, ax: Axes | None = None) -> Axes:
 
 def timeline(run: Run, *, ax: Axes | None = None) -> Axes:
     """Each rank's operations over time; for a job without any, each host's flows."""
-    spans = rank_timeline(run)
+    spans = rank_timeline(run, MOST_SPANS)
     if spans.empty:
         return style.nothing(ax, "No rank began an operation or a flow")
     tracks = spans.drop_duplicates("track").set_index("track")
@@ -82,6 +83,8 @@ def timeline(run: Run, *, ax: Axes | None = None) -> Axes:
         tracks = tracks.sort_values(["job", "end_us"], kind="stable")
     noun = "rank" if (tracks["rank"] >= 0).any() else "sender"
     note = counted(count, noun) + (", in the order in which they finished" if by_end else "")
+    if count < spans.attrs["tracks"]:
+        note += f", evenly spaced among {spans.attrs['tracks']:,}"
     ax = style.begin(ax, "Rank timeline", note)
     origin, factor = style.time_axis(ax, spans["start_us"].min(), spans["end_us"].max())
 

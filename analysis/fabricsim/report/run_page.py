@@ -25,6 +25,17 @@ PORT_COLUMNS = {
     "paused_us": "Paused",
     "drops": "Drops",
 }
+EPISODE_COLUMNS = {
+    "zoom": "--zoom",
+    "what": "Operation",
+    "port": "Waited for",
+    "connections": "Connections",
+    "occurrences": "Occurrences",
+    "alone_us": "Alone",
+    "shared_us": "With fair shares",
+    "priced_us": "As priced",
+}
+MOST_EPISODES = 10
 COUNTERS = {
     "ecn_marks": "ECN marks",
     "pfc_pauses": "PFC pauses",
@@ -39,7 +50,7 @@ def run_page(run: Run) -> Page:
     hosts = counted(int((run.nodes["tier"] == 0).sum()), "host")
     page = Page(
         title=run.path.stem,
-        subtitle=f"{ending} at {time} on {run.fabric} ({hosts})",
+        subtitle=f"{ending} at {time} by the {run.engine} engine on {run.fabric} ({hosts})",
         config=run.config,
         footer=f"fabricsim {run.version}. Fingerprint {run.fingerprint}.",
         findings=_findings(run),
@@ -48,6 +59,7 @@ def run_page(run: Run) -> Page:
     _add_columns(page, "Jobs", run.jobs, JOB_COLUMNS, run.jobs.attrs["units"])
     page.add_table("Figures of the jobs", _job_figures(run), {})
     page.add_plot(plot.job_times, run, height=job_times_height(run))
+    _add_episodes(page, run)
     page.add_plot(plot.timeline, run)
     page.add_plot(plot.slowdown, run)
     page.add_plot(plot.queue_depth, run)
@@ -71,6 +83,12 @@ def _findings(run: Run) -> list[Finding]:
         )
         for row in run.findings.itertuples()
     ]
+    if zoom := run.summary.get("zoom"):
+        message = (
+            f"Episode {zoom['number']} of the flow engine's run: {zoom['what']}, on "
+            f"{zoom['port'] or 'a scale-up port'}. Only the traffic around it was simulated."
+        )
+        findings.insert(0, Finding("note", "zoom", message))
     if findings or run.status != "completed":
         return findings or [Finding("error", "error", f"The run did not finish: {run.status}.")]
     return [Finding("good", "healthy", "No unsafe setting, alarm or gap to α-β was found.")]
@@ -81,8 +99,24 @@ def _figures(run: Run) -> dict[str, str]:
     figures = {"Flows finished": f"{flows['finished']:,} of {flows['count']:,}"}
     if flows["p99_fct_us"] is not None:
         figures["99th percentile FCT"] = quantity(flows["p99_fct_us"], "us")
+    if pricing := run.summary.get("pricing"):
+        return figures | {
+            "Congestion priced by packets": f"{pricing['sampled_share']:.0%}",
+            "Packet runs": number(pricing["runs"]),
+            "Their packet-hops": number(pricing["packet_hops"]),
+        }
     figures["Deepest queue"] = quantity(counters["peak_queue_bytes"], "B")
     return figures | {name: number(counters[key]) for key, name in COUNTERS.items()}
+
+
+def _add_episodes(page: Page, run: Run) -> None:
+    if run.episodes is None:
+        return
+    episodes = run.episodes.head(MOST_EPISODES)
+    ports = episodes["port"].map(run.ports["name"]).fillna("a scale-up port")
+    units = {**run.episodes.attrs["units"], "zoom": "1"}
+    episodes = episodes.assign(zoom=episodes.index + 1, port=ports)
+    _add_columns(page, "Costliest episodes", episodes, EPISODE_COLUMNS, units)
 
 
 def _job_figures(run: Run) -> pd.DataFrame:
@@ -101,5 +135,6 @@ def _job_figures(run: Run) -> pd.DataFrame:
 def _add_columns(
     page: Page, title: str, frame: pd.DataFrame, headings: dict[str, str], units: dict[str, str]
 ) -> None:
+    headings = {name: heading for name, heading in headings.items() if name in frame}
     shown = frame[list(headings)].rename(columns=headings)
     page.add_table(title, shown, {heading: units[name] for name, heading in headings.items()})

@@ -27,6 +27,7 @@ def sweep_page(sweep: Sweep, figure: str) -> Page:
         figures={
             "Points": number(len(sweep.points)),
             "Completed": number((sweep.points["status"] == "completed").sum()),
+            "Engine": ", ".join(sorted(set(sweep.points.get("engine", ["packet"])) - {""})),
             "Settings": number(len(settings)),
             "Seeds of each": number(settings["seeds"].max()),
         },
