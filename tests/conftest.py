@@ -1,6 +1,7 @@
 """Fixtures for tests of the built program."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -59,6 +60,14 @@ class Program:
     def start(self, *arguments, set=(), **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
         return subprocess.Popen(self.command(*arguments, set=set), cwd=self.folder, **options)
+
+    @staticmethod
+    def await_progress(terminal):
+        """What a run has written to its terminal, up to its first progress bar."""
+        shown = b""
+        while b"simulated" not in shown:
+            shown += os.read(terminal, 1000)
+        return shown
 
     def write(self, name, text):
         path = self.folder / name

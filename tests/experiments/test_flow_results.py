@@ -192,7 +192,7 @@ def test_a_signal_during_pricing_leaves_a_readable_file(fabricsim, colliding):
     with fabricsim.start("run", colliding, "--json", set=endless, stderr=device) as run:
         os.close(device)
         try:
-            assert b"simulated" in os.read(terminal, 1000)  # the progress bar
+            fabricsim.await_progress(terminal)
             run.send_signal(signal.SIGINT)
             summary = json.loads(run.communicate(timeout=60)[0])
         finally:

@@ -87,7 +87,7 @@ def test_a_signal_while_faults_are_priced_leaves_the_run_s_own_status(fabricsim,
     with fabricsim.start("run", incast, "-o", "a.h5", "--json", set=settings, stderr=device) as run:
         os.close(device)
         try:
-            assert b"simulated" in os.read(terminal, 1000)  # the progress bar
+            fabricsim.await_progress(terminal)
             run.send_signal(signal.SIGINT)
             summary = json.loads(run.communicate(timeout=60)[0])
         finally:

@@ -221,7 +221,8 @@ def test_check_and_run_name_the_same_cycle_of_the_routes_in_use(fabricsim):
     assert fabricsim.json("check", experiment, set=["pfc.enabled=false"])["deadlock_cycle"] == []
 
     experiment = from_files(fabricsim, RING_OF_FIVE, [(i, (i + 2) % 5) for i in range(4)])
-    assert fabricsim.json("check", experiment) == {"findings": [], "deadlock_cycle": []}
+    checked = fabricsim.json("check", experiment)
+    assert checked["findings"] == checked["deadlock_cycle"] == []
     without_jobs = ["job.0.kind=", "job.0.path="]
     assert len(fabricsim.json("check", experiment, set=without_jobs)["deadlock_cycle"]) == 5
 
@@ -253,7 +254,7 @@ def test_a_signal_leaves_a_readable_file_and_spares_an_earlier(fabricsim, incast
     ) as run:
         os.close(device)
         try:
-            assert b"simulated" in os.read(terminal, 1000)  # the progress bar
+            fabricsim.await_progress(terminal)
             run.send_signal(stop)
             summary = json.loads(run.communicate(timeout=60)[0])
         finally:

@@ -168,7 +168,7 @@ def test_a_long_run_shows_its_progress(fabricsim, incast):
         "run", incast, set=["job.0.size=16TiB", "engine=packet"], stderr=stderr
     ) as run:
         os.close(stderr)
-        shown = os.read(terminal, 1000)
+        shown = fabricsim.await_progress(terminal)
         run.terminate()
     os.close(terminal)
     assert b"%" in shown and b"simulated" in shown
