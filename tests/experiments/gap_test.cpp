@@ -110,14 +110,10 @@ TEST_CASE("Flows and bytes alone show collisions, and no counter is taken for ze
       parse_experiment(
           "[topology]\nkind = 'leaf_spine'\nhosts_per_leaf = 4\nleaves = 2\nspines = 4\n" +
               flows.text(),
-          {"routing.load_balancing=pinned",
+          {"engine=flow", "pricing_budget=0", "routing.load_balancing=pinned",
            "routing.paths=[[host0,spine2,host4], [host1,spine2,host5]]"})
           .settings);
-  Outcome outcome = experiment.run({.threads = 1}).outcome;
-  outcome.thresholds.clear();
-  for (PortRecord& port : outcome.ports) port = {.wire_bytes = port.wire_bytes};
-  for (FlowRecord& flow : outcome.flows) flow.throttled = Time();
-  const Result result(experiment, outcome);
+  const Result result = experiment.run({.threads = 1});
   const Finding first = explain_gap(experiment, result, 0).at(0);
   CHECK(first.kind == "hash_collisions");
   CHECK(in_microseconds(first.cost) == Approx(kFlowUs).epsilon(0.1));
