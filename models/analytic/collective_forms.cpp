@@ -1,6 +1,7 @@
 #include "models/analytic/collective_forms.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <vector>
@@ -113,12 +114,12 @@ Seconds binomial_reduce_time(const Costs& costs, std::span<const LinkModel> roun
                              std::uint32_t ranks, double size, bool invited) {
   if (ranks == 1) return 0;
   const int last = std::countr_zero(std::bit_floor(ranks - 1));
-  std::vector<Seconds> arrivals;  // of each child's first byte at the root
-  Seconds full_subtree = 0;       // of 2^round ranks
+  std::vector<std::pair<Seconds, int>> arrivals;  // of each round's first byte at the root
+  Seconds full_subtree = 0;                       // of 2^round ranks
   for (int round = 0; round < last; ++round) {
     const LinkModel link = costs.on(rounds[round]);
-    arrivals.push_back(full_subtree + costs.synchronisation + link.alpha(size));
-    full_subtree = arrivals.back() + link.serialisation(size);
+    arrivals.emplace_back(full_subtree + costs.synchronisation + link.alpha(size), round);
+    full_subtree = arrivals.back().first + link.serialisation(size);
   }
   const LinkModel link = costs.on(rounds[last]);
   const Seconds child_ready =
@@ -127,12 +128,17 @@ Seconds binomial_reduce_time(const Costs& costs, std::span<const LinkModel> roun
   if (std::has_single_bit(ranks)) return child_ready + link.time(size);
   if (invited) return std::max(child_ready, full_subtree + link.time(0)) + link.time(size);
 
-  arrivals.push_back(child_ready + link.alpha(size));
+  arrivals.emplace_back(child_ready + link.alpha(size), last);
   std::ranges::sort(arrivals);
+  std::array<Seconds, 2> ports{};  // when the root's NIC and its scale-up port are free
   Seconds done = 0;
-  for (const Seconds arrival : arrivals)
-    done = std::max(done, arrival) + link.at_receiver().serialisation(size);
-  return done + link.message_gap;
+  for (const auto& [arrival, round] : arrivals) {
+    const LinkModel own = costs.on(rounds[round]);
+    Seconds& port = ports[own.within_server ? 1 : 0];
+    port = std::max(port, arrival) + own.at_receiver().serialisation(size);
+    done = std::max(done, port + own.message_gap);
+  }
+  return done;
 }
 
 Seconds binomial_broadcast_time(const Costs& costs, std::span<const LinkModel> rounds,

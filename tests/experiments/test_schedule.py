@@ -88,6 +88,22 @@ def test_the_formula_follows_broadcasts_that_overlap(fabricsim, settings):
 
 
 @pytest.mark.parametrize(
+    ("operation", "algorithm"),
+    [
+        ("all_reduce", "binomial_tree"),
+        ("reduce_scatter", "halving_doubling"),
+        ("all_to_all", "pairwise"),
+    ],
+)
+def test_the_formula_follows_paths_within_and_between_servers(fabricsim, operation, algorithm):
+    job = f'kind = "collective", operation = "{operation}", algorithm = "{algorithm}", size = 57317'
+    rails = 'kind = "rail_only", servers = 3, gpus_per_server = 4, link_rate = "100G"'
+    path = fabricsim.write("e.toml", f"topology = {{ {rails} }}\njob = {{ {job} }}\n")
+    ratio = run(fabricsim, path, "host.stack=ideal")["jobs"][0]["ratio"]
+    assert ratio == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize(
     "workload",
     [
         ('kind = "collective", size = "256KiB"',),
