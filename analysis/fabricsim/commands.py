@@ -38,9 +38,11 @@ def run(
     *,
     output: PathLike | None = None,
     threads: int | None = None,
+    zoom: int | None = None,
 ) -> Run:
     """Simulates an experiment. Each override is a `--set`, and None removes a key."""
-    return Run(_call("run", config, overrides, output=output, threads=threads)["output"])
+    answer = _call("run", config, overrides, output=output, threads=threads, zoom=zoom)
+    return Run(answer["output"])
 
 
 def sweep(

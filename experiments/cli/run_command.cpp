@@ -80,7 +80,8 @@ class RunCommand final : public Command {
     ProgressBar bar;
     const auto keep_going = [&](const Progress& progress) {
       if (!interruption) interruption.emplace();
-      bar.show(progress.acknowledged / std::max(experiment.traffic().payload, 1_B),
+      // How much of the payload a zoom holds is not known.
+      bar.show(zoom_ ? 0 : progress.acknowledged / std::max(experiment.traffic().payload, 1_B),
                readable(progress.now) + " simulated");
       return !interruption->requested();
     };

@@ -158,7 +158,7 @@ std::string episode_text(const Fabric& fabric, const Result& result, const Episo
       counted(episode.connections, "connection"),
       episode.port ? fabric.port_name(*episode.port) : "a scale-up port",
       readable(episode.priced / episode.occurrences), readable(episode.alone / episode.occurrences),
-      counted(episode.occurrences, "time"), episode.sampled ? "" : "; priced like its nearest");
+      counted(episode.occurrences, "time"), episode.sampled ? "" : "; no packet run of its own");
 }
 
 std::string pricing_text(const Fabric& fabric, const Result& result) {

@@ -35,10 +35,10 @@ def test_the_report_lists_episodes_and_no_counters(flow_run):
     assert "ECN marks" not in page and "Deepest queue" not in page
 
 
-def test_a_zoom_opens_like_any_packet_run(fabricsim, folder):
-    fabricsim("run", folder / "two_jobs.toml", "--zoom", 1, "-o", "zoom.h5", set=["engine=flow"])
-    assert plot.queue_depth(fs.load("zoom.h5")).has_data()
-    page = html("zoom.h5")
+def test_a_zoom_opens_like_any_packet_run(folder):
+    zoom = fs.run(folder / "two_jobs.toml", {"engine": "flow"}, zoom=1)
+    assert plot.queue_depth(zoom).has_data()
+    page = html(zoom.path)
     assert "Episode 1 of the flow engine" in page and "ECN marks" in page
     assert "α-β<" not in page and "healthy" not in page
 
