@@ -48,12 +48,15 @@ Suspect busiest_link(const JobLoad& load, Peak link, Time cost, Time waiting) {
 
 Suspect brief_collisions(const JobLoad& load, PortId port, Time cost, Time waiting) {
   const std::string depth = readable(load.ports[port].peak_queue);
+  if (load.flows[port] <= 1 && load.result.counters) {
+    return {"queueing", fmt::format("The queue of {} reached {}.", load.name(port), depth), cost,
+            waiting};
+  }
   if (load.flows[port] <= 1) {
-    return {"queueing",
-            load.result.counters
-                ? fmt::format("The queue of {} reached {}.", load.name(port), depth)
-                : fmt::format("Traffic waited for {}.", load.name(port)),
-            cost, waiting};
+    return between_switches(
+        "slow_link",
+        fmt::format("An unevenly loaded link: traffic waited for {}.", load.name(port)), cost,
+        waiting);
   }
   std::string message = fmt::format("Hash collisions that come and go: {} share {}",
                                     counted(load.flows[port], "flow"), load.name(port));

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "experiments/findings/gap.hpp"
+#include "experiments/findings/job_load.hpp"
 #include "sim/text/quantity_text.hpp"
 #include "sim/text/text.hpp"
 
@@ -48,7 +49,9 @@ void uplink_alarm(const Fabric& fabric, const Result& result, std::vector<Findin
            !fabric.is_host(fabric.ports[*episode.port].peer);
   };
   const auto& pricing = result.outcome.pricing;
-  const bool flows_waited = pricing && std::ranges::any_of(pricing->episodes, between_switches);
+  bool flows_waited = pricing && std::ranges::any_of(pricing->episodes, between_switches);
+  for (std::uint32_t job = 0; pricing && job < result.jobs.size(); ++job)
+    flows_waited |= transport_matters(result, job);
 
   Spread widest;
   std::int64_t switches = 0;

@@ -166,6 +166,12 @@ void add_sprayed_loads(JobLoad& load, std::span<const Crossing> edges,
 
 }  // namespace
 
+bool transport_matters(const Result& result, std::uint32_t job) {
+  const JobResult& timing = result.jobs[job];
+  const Time added = result.outcome.jobs[job].end - result.outcome.pricing->fair_ends[job];
+  return timing.time != kNever && added > timing.estimate.alpha_beta.scaled(kMargin);
+}
+
 JobLoad::JobLoad(const Setup& of_setup, const Result& of_result, std::uint32_t of_job)
     : setup(of_setup),
       fabric(setup.fabric()),
@@ -243,10 +249,15 @@ Peak JobLoad::longest_wait(Place place) const {
   });
 }
 
-// By their marks, drops and trims, or where there are none, by their queues.
+// By their marks, drops and trims, or where there are none, by their queues. With flows, by their
+// episodes, or else by their loads.
 double JobLoad::share_of_congestion(Place place) const {
-  if (result.outcome.pricing)
-    return losses(place).time > 0 ? losses(place).time / losses(Place::kAnywhere).time : 0;
+  if (result.outcome.pricing) {
+    const Seconds all = losses(Place::kAnywhere).time;
+    if (all > 0) return losses(place).time / all;
+    const Peak busiest = peak(Place::kAnywhere, [&](PortId port) { return own[port]; });
+    return place_of(busiest.port) == place ? 1 : 0;
+  }
   double there = 0;
   double all = 0;
   for (PortId port = 0; port < ports.size(); ++port) {
@@ -263,7 +274,8 @@ double JobLoad::share_of_congestion(Place place) const {
 }
 
 bool JobLoad::was_contended(PortId port) const {
-  if (result.outcome.pricing) return losses(place_of(port)).time > 0;
+  if (result.outcome.pricing)
+    return losses(place_of(port)).time > 0 || transport_matters(result, job);
   const Bytes few_frames = setup.config().cluster.transport.wire.largest_frame() * 4;
   return ports[port].peak_queue > few_frames;
 }

@@ -22,6 +22,10 @@ struct Peak {
   Time time;
 };
 
+// Whether, in a flow run, packets showed a job to be much slower than with fair shares. An
+// operation that contends only with itself is in no episode, so this is all that shows its queues.
+bool transport_matters(const Result& result, std::uint32_t job);
+
 // A load is the time that a port needs to send some bytes once, without retransmits.
 struct JobLoad {
   const Setup& setup;
@@ -52,7 +56,7 @@ struct JobLoad {
   // The share of the congestion on the job's paths that arose at such ports.
   double share_of_congestion(Place place) const;
 
-  // Whether traffic had to wait there. The flow engine tells that only of ports like it.
+  // Whether traffic had to wait there. The flow engine can only rule it out for a kind of port.
   bool was_contended(PortId port) const;
 
  private:

@@ -121,15 +121,21 @@ void add_transport(const JobLoad& load, const Pricing& pricing, std::vector<Susp
   const Time end = load.result.outcome.jobs[load.job].end;
   const Time fair_end = pricing.fair_ends[load.job];
   if (end == kNever || end <= fair_end) return;
-  const std::string& control = load.setup.config().cluster.transport.congestion_control;
+  const ClusterSettings& cluster = load.setup.config().cluster;
+  const std::string& control = cluster.transport.congestion_control;
+  const JobResult& job = load.result.jobs[load.job];
+  // Credits and windows can hold a flow back even where no link is overloaded.
+  const bool overloaded = fair_end - job.start > job.estimate.alpha_beta.scaled(1 + kMargin);
+  const bool provoked = overloaded || !(cluster.switches.credits || cluster.transport.window);
   suspects.push_back(
       {.kind = "transport",
-       .message = fmt::format("{} and flow control: with fair shares of its links and no more, "
-                              "the job would take {}.",
-                              control == "none" ? "Queues" : "Rate cuts by " + control + ", queues",
-                              readable(fair_end - load.result.jobs[load.job].start)),
+       .message = fmt::format(
+           "{} and flow control: with fair shares of its links and no more, "
+           "the job would take {}.",
+           control == "none" ? "Windows, queues" : "Rate cuts by " + control + ", queues",
+           readable(fair_end - job.start)),
        .waiting = end - fair_end,
-       .provoked = true,
+       .provoked = provoked,
        .measured = end - fair_end});
 }
 

@@ -153,6 +153,18 @@ def test_the_flow_engine_names_the_same_first_cause(fabricsim, jobs, plant):
     assert causes(summary, 0)[0]["kind"] == ("transport" if of_packets in REACTIONS else of_packets)
 
 
+@pytest.mark.parametrize(
+    "example", ["topologies/fat_tree", "topologies/dragonfly_plus", "load_balancing/flowlet"]
+)
+def test_both_engines_blame_the_links_of_an_example(fabricsim, example):
+    path = fabricsim.root / f"experiments/configs/{example}.toml"
+    flows, packets = (
+        causes(fabricsim.json("run", path, "--no-output", set=[f"engine={engine}"]), 0)[0]["kind"]
+        for engine in ("flow", "packet")
+    )
+    assert flows == packets
+
+
 def test_collisions_that_move_from_step_to_step(fabricsim):
     job = '[[job]]\nkind = "collective"\noperation = "all_to_all"\nalgorithm = "pairwise"\n'
     cures = {"hash_collisions": SPRAY, "rate_cuts": NO_CONTROL}
