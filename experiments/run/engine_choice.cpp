@@ -103,7 +103,7 @@ std::string EngineChoice::text() const {
   const std::string time = rough_duration(packet_seconds) + " on one core";
   if (engine == Engine::kFlow)
     return fmt::format("The flow engine will run. Packets would take {}.", time);
-  const std::string text = fmt::format("The packet engine will run, for {}.", time);
+  std::string text = fmt::format("The packet engine will run, for {}.", time);
   if (!is_long()) return text;
   return needs_packets.empty()
              ? text + " With engine = \"flow\" it is quicker, and less exact."
