@@ -97,6 +97,9 @@ struct GroupOperation {
   const Exchange* exchange;
   std::span<const RankId> ranks;  // of each member
   std::uint32_t index;            // among the job's
+  // If its ranks lead cohorts, it and the next operations are the same call for each of their
+  // ranks.
+  std::uint32_t abreast = 1;
 };
 
 }  // namespace fabricsim

@@ -21,10 +21,13 @@ JobLog::JobLog(std::uint32_t index, const PlacedJob& job, std::int64_t timeline_
   rows_each_ = all_fits ? timeline_rows : timeline_rows / kept;
 }
 
-void JobLog::record(const OperationRecord& record) {
-  Rank& rank = ranks_[record.rank];
-  rank.is_cut_short = !keeps_timeline_of(record.rank) || rank.timeline.size() == rows_each_;
-  if (!rank.is_cut_short) rank.timeline.push_back(record);
+void JobLog::record(OperationRecord record) {
+  const RankId end = record.rank + cohort_;
+  for (record.rank = first_kept(record.rank); record.rank < end; record.rank += stride_) {
+    Rank& rank = ranks_[record.rank];
+    rank.is_cut_short = rank.timeline.size() == rows_each_;
+    if (!rank.is_cut_short) rank.timeline.push_back(record);
+  }
 }
 
 void JobLog::report(Outcome& outcome) const {

@@ -19,16 +19,21 @@ class JobLog {
 
   std::uint32_t job() const { return job_; }
 
-  bool keeps_timeline_of(RankId rank) const { return rank % stride_ == 0; }
+  // From now on each rank speaks for so many, from itself on.
+  void speak_for(std::uint32_t ranks) { cohort_ = ranks; }
 
-  void record(const OperationRecord& record);
+  bool keeps_timeline_of(RankId rank) const { return first_kept(rank) < rank + cohort_; }
+
+  void record(OperationRecord record);
 
   // A time that the job draws a figure from; it numbers the kinds itself.
   void measure(RankId rank, std::uint32_t kind, Time time) {
     ranks_[rank].latencies.emplace_back(kind, time);
   }
 
-  void finish(RankId rank, Time now) { ranks_[rank].end = now; }
+  void finish(RankId rank, Time now) {
+    for (Rank& one : std::span(ranks_).subspan(rank, cohort_)) one.end = now;
+  }
 
   bool has_finished(RankId rank) const { return ranks_[rank].end != kNever; }
 
@@ -47,7 +52,10 @@ class JobLog {
     std::vector<std::pair<std::uint32_t, Time>> latencies;
   };
 
+  RankId first_kept(RankId from) const { return (from + stride_ - 1) / stride_ * stride_; }
+
   std::uint32_t job_;
+  std::uint32_t cohort_ = 1;
   std::uint32_t stride_;
   std::size_t rows_each_;
   std::vector<Rank> ranks_;

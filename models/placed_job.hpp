@@ -28,6 +28,10 @@ class PlacedJob {
   // All that its programs join.
   virtual std::span<const GroupOperation> operations() const { return {}; }
 
+  // So many consecutive ranks have one program, and meet so often that they keep in step, as a
+  // tensor-parallel group does. An engine may run the first for all, waiting for the slowest.
+  virtual std::uint32_t cohort() const { return 1; }
+
   // About how many rows its ranks add to the timeline between them.
   virtual double timeline_rows() const { return 0; }
 };

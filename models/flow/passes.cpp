@@ -16,14 +16,21 @@ namespace {
 // For about this long after congestion, a connection may still be below its line rate.
 constexpr Time kMemory = 10_ms;
 
+// A job with more tasks than this, over all its ranks, runs one rank for each cohort.
+constexpr double kMostTasksApart = 1e6;
+
 class Pass : public OperationLoop {
  public:
   Pass(Ledger& ledger, std::int64_t timeline_rows)
       : OperationLoop(ledger.jobs, timeline_rows), ledger_(ledger) {
     for (std::uint32_t job = 0; job < ledger.jobs.size(); ++job) {
-      for (RankId rank = 0; rank < ledger.jobs[job]->hosts().size(); ++rank) {
-        seat(job, rank, ledger.jobs[job]->program(rank));
+      const PlacedJob& placed = *ledger.jobs[job];
+      if (placed.timeline_rows() > kMostTasksApart) {
+        seat_cohorts(job, placed);
+        continue;
       }
+      for (RankId rank = 0; rank < placed.hosts().size(); ++rank)
+        seat(job, rank, placed.program(rank));
     }
     ledger.links.move_to(Time());
   }

@@ -16,7 +16,7 @@ class OperationLoop::Seat final : public Host {
 
   void send(const Message& message, Bytes size) override {
     const Send send{log().job(), rank(), message, size};
-    message.peer == rank() ? loop_.deliver_at(now(), now(), send) : loop_.carry(send);
+    message.peer == rank() ? loop_.deliver_at(now(), now(), send) : loop_.send(send);
   }
 
   void join(const Participation& part, std::uint64_t token) override {
@@ -35,7 +35,7 @@ class OperationLoop::Seat final : public Host {
 };
 
 OperationLoop::OperationLoop(std::span<const PlacedJob* const> jobs, std::int64_t timeline_rows)
-    : logs_(logs_for(jobs, timeline_rows)) {
+    : logs_(logs_for(jobs, timeline_rows)), cohorts_(jobs.size(), 1) {
   for (const PlacedJob* job : jobs) {
     seats_.emplace_back(job->hosts().size());
     meetings_.emplace_back(job->operations().size());
@@ -46,6 +46,12 @@ OperationLoop::~OperationLoop() = default;
 
 void OperationLoop::seat(std::uint32_t job, RankId rank, std::unique_ptr<RankProgram> program) {
   seats_[job][rank] = std::make_unique<Seat>(*this, logs_[job], rank, std::move(program));
+}
+
+void OperationLoop::seat_cohorts(std::uint32_t job, const PlacedJob& placed) {
+  logs_[job].speak_for(cohorts_[job] = placed.cohort());
+  for (RankId rank = 0; rank < seats_[job].size(); rank += cohorts_[job])
+    seat(job, rank, placed.program(rank));
 }
 
 bool OperationLoop::run(Time limit, const std::function<bool()>& keep_going) {
@@ -123,14 +129,43 @@ void OperationLoop::join(Seat& seat, const GroupOperation& operation, std::uint6
                               previous->exchange->name == exchange.name;
   meeting.joined.emplace_back(&seat, token);
   if (meeting.joined.size() < meeting.seated) return;
-  begin({job, &operation, meeting.first_joined, meeting.overlaps_previous});
+  meeting.unended = cohorts_[job] > 1 ? operation.abreast : 1;
+  for (const GroupOperation& each : std::span(&operation, meeting.unended)) {
+    meetings_[job][each.index].leader = &meeting;
+    begin({job, &each, meeting.first_joined, meeting.overlaps_previous});
+  }
 }
 
 void OperationLoop::end_at(Time time, std::uint32_t job, const GroupOperation& operation) {
-  plan(time, {.kind = Event::Kind::kRelease, .meeting = &meetings_[job][operation.index]});
+  Meeting& meeting = *meetings_[job][operation.index].leader;
+  meeting.last_end = std::max(meeting.last_end, time);
+  if (--meeting.unended == 0)
+    plan(meeting.last_end, {.kind = Event::Kind::kRelease, .meeting = &meeting});
+}
+
+void OperationLoop::send(const Send& first) {
+  const std::uint32_t cohort = cohorts_[first.job];
+  if (cohort == 1) return carry(first);
+  if (spare_volleys_.empty()) {
+    spare_volleys_.push_back(volleys_.size());
+    volleys_.emplace_back();
+  }
+  Send each = first;
+  each.volley = spare_volleys_.back();
+  spare_volleys_.pop_back();
+  volleys_[each.volley] = {first, cohort};
+  for (; each.sender < first.sender + cohort; ++each.sender, ++each.message.peer) carry(each);
 }
 
 void OperationLoop::deliver_at(Time arrival, Time acknowledged, const Send& send) {
+  if (send.volley != kAlone) {
+    Volley& volley = volleys_[send.volley];
+    volley.arrival = std::max(volley.arrival, arrival);
+    volley.acknowledged = std::max(volley.acknowledged, acknowledged);
+    if (--volley.undelivered > 0) return;
+    spare_volleys_.push_back(send.volley);
+    return deliver_at(volley.arrival, volley.acknowledged, volley.first);
+  }
   const auto& seats = seats_[send.job];
   const Message& message = send.message;
   plan(arrival, {.kind = Event::Kind::kReceive,

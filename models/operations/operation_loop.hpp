@@ -23,6 +23,10 @@ class OperationLoop {
   // An operation waits only for the members that are seated.
   void seat(std::uint32_t job, RankId rank, std::unique_ptr<RankProgram> program);
 
+  // Seats the first rank of each of the job's cohorts. What it sends or joins, they all do, and it
+  // goes on when the last is done.
+  void seat_cohorts(std::uint32_t job, const PlacedJob& placed);
+
   // Until nothing is left to do, which it says, or until `limit` or `keep_going` stops it.
   bool run(Time limit, const std::function<bool()>& keep_going = {});
 
@@ -44,12 +48,15 @@ class OperationLoop {
     bool overlaps_previous;  // each came straight from a like one that members may leave early
   };
 
+  static constexpr std::uint32_t kAlone = ~0U;
+
   // To another rank.
   struct Send {
     std::uint32_t job;
     RankId sender;
     Message message;
     Bytes size;
+    std::uint32_t volley = kAlone;  // of a cohort
   };
 
   // Answer these by `end_at` and `deliver_at`, at once or later.
@@ -77,6 +84,17 @@ class OperationLoop {
     std::size_t seated = 0;
     Time first_joined;
     bool overlaps_previous = false;
+    Meeting* leader = nullptr;  // whose members wait for this one too
+    std::uint32_t unended = 0;  // of those that it leads, itself among them
+    Time last_end;
+  };
+
+  // One message from each rank of a cohort.
+  struct Volley {
+    Send first;
+    std::uint32_t undelivered;
+    Time arrival;
+    Time acknowledged;
   };
 
   struct Event {
@@ -89,6 +107,7 @@ class OperationLoop {
     Message message{};
   };
 
+  void send(const Send& first);
   void join(Seat& seat, const GroupOperation& operation, std::uint64_t token);
   void plan(Time time, const Event& event);
   void handle(const Event& event);
@@ -97,6 +116,9 @@ class OperationLoop {
   std::deque<JobLog> logs_;
   std::vector<std::vector<std::unique_ptr<Seat>>> seats_;  // by job and rank
   std::vector<std::vector<Meeting>> meetings_;             // by job and operation
+  std::vector<std::uint32_t> cohorts_;                     // by job
+  std::vector<Volley> volleys_;
+  std::vector<std::uint32_t> spare_volleys_;
   std::vector<std::pair<Seat*, std::uint64_t>> released_;
 
   // The ranks of a job mostly act in step, so events that are planned one after another for one

@@ -41,6 +41,7 @@ SchedulePlan::SchedulePlan(Schedule schedule, Site site, Time start, int rounds)
     graph.index();
   }
   count_uses();
+  find_cohorts();
 }
 
 void SchedulePlan::form_groups() {

@@ -63,6 +63,8 @@ class SchedulePlan final : public PlacedJob {
 
   std::span<const GroupOperation> operations() const override { return operations_; }
 
+  std::uint32_t cohort() const override { return cohort_; }
+
   double timeline_rows() const override { return timeline_rows_; }
 
   std::span<const Membership> memberships(RankId rank) const { return memberships_[rank]; }
@@ -112,6 +114,7 @@ class SchedulePlan final : public PlacedJob {
   void plan_calls();
   void check_paths() const;
   void count_uses();
+  void find_cohorts();
   void list_flows(RankId rank, std::optional<std::size_t> part, const FlowVisitor& visit) const;
 
   Schedule schedule_;
@@ -123,6 +126,7 @@ class SchedulePlan final : public PlacedJob {
   std::vector<GroupOperation> operations_;
   std::vector<std::uint32_t> first_operation_;  // of each call, and then their number
   std::vector<Uses> uses_;                      // by graph
+  std::uint32_t cohort_ = 1;
   double timeline_rows_ = 0;
 
   mutable std::once_flag estimated_;

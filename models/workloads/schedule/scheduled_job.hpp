@@ -19,6 +19,8 @@ class ScheduledJob : public Job {
 
   std::span<const GroupOperation> operations() const final { return plan_->operations(); }
 
+  std::uint32_t cohort() const final { return plan_->cohort(); }
+
   double timeline_rows() const final { return plan_->timeline_rows(); }
 
   std::vector<std::string> notes() const final { return schedule().notes(); }
