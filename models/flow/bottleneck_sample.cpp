@@ -10,11 +10,10 @@
 namespace fabricsim {
 namespace {
 
-// Rates are steady long before this, and a shorter time shows nothing but their first fall.
-constexpr Time kLongestWindow = 20_ms;
+// A shorter time shows nothing but the first fall of the rates, which is over by the longer.
+constexpr Time kAmpleWindow = 5_ms;
 constexpr Time kShortestWindow = 200_us;
-constexpr std::int64_t kLeastChunks = 2;  // of a flow that is cut short, so that it has two halves
-constexpr Bytes kPacedChunk = 128_KiB;    // of a message that something else holds back
+constexpr Bytes kPacedChunk = 128_KiB;  // of a message that something else holds back
 
 // One flow of one instance.
 struct Thread {
@@ -25,20 +24,20 @@ struct Thread {
   bool is_taken = false;
 };
 
-class BottleneckSample final : public Sample {
+class BottleneckSample final : public CutShortSample {
  public:
   BottleneckSample(Ledger& ledger, const Instance& subject, std::span<const std::uint32_t> cluster)
-      : Sample(ledger), subject_(subject), cluster_(cluster) {}
+      : CutShortSample(ledger), subject_(subject), cluster_(cluster) {}
 
   // Shortens the window until the first link fits, and then takes in the links around it.
   bool choose(double usual_work, double most_work) {
-    Time window = std::min(subject_.shared, kLongestWindow);
+    Time window = std::min(subject_.shared, kLongestSample);
     set_window(window);
     list_instances();
     const double needed = work_to_add(subject_.link);
     if (needed > usual_work) {
       const Time least = std::min(window, kShortestWindow);
-      const Time ample = std::min(window, kLongestWindow / 4);
+      const Time ample = std::min(window, kAmpleWindow);
       window = std::max(window.scaled(usual_work / needed),
                         std::min(ample, window.scaled(most_work / needed)));
       if (window < least) return false;
@@ -54,30 +53,24 @@ class BottleneckSample final : public Sample {
     return std::ranges::count(measured, &subject_) > 0;
   }
 
-  std::vector<Stretch> read(const Outcome& packets) override {
-    const std::vector<const PlacedJob*> jobs = copy.jobs();
-    Ledger own(ledger_.setting, ledger_.links, jobs);
-    const std::vector<Copy::Span> fair = copy.spans(run_with_fair_shares(own, 1 << 30, kNever, {}));
-    const std::vector<Copy::Span> real = copy.spans(packets);
+  std::vector<Stretch> read(std::span<const Outcome> packets) override {
+    std::array<std::vector<Copy::Span>, 2> fair;
+    for (const int run : {0, 1}) {
+      const std::vector<const PlacedJob*> jobs = copies[run].jobs();
+      Ledger own(ledger_.setting, ledger_.links, jobs);
+      fair[run] = copies[run].spans(run_with_fair_shares(own, 1 << 30, kNever, {}));
+    }
+    const std::array real{copies[0].spans(packets[0]), copies[1].spans(packets[1])};
     std::vector<Stretch> stretches;
     for (Instance* instance : measured) {
-      const auto [fair_half, fair_all] = times_of(*instance, fair);
-      const auto [real_half, real_all] = times_of(*instance, real);
-      // What was left out goes at the pace of the second half.
-      const double steady = fair_all > fair_half ? (real_all - real_half) / (fair_all - fair_half)
-                                                 : real_all / fair_all;
-      const double share = share_of(*instance);
-      stretches.push_back({instance, share * (real_all / fair_all) + (1 - share) * steady});
+      stretches.push_back(stretch_of(*instance, share_of(*instance), times_of(*instance, fair),
+                                     times_of(*instance, real)));
     }
     return stretches;
   }
 
  private:
-  struct Marks {
-    std::uint32_t first;  // items of one flow
-    std::uint32_t middle;
-    std::uint32_t last;
-  };
+  using Items = std::pair<std::uint32_t, std::uint32_t>;  // the first and last of one thread
 
   // Connections that remember earlier congestion are given some first.
   void set_window(Time window) {
@@ -88,10 +81,7 @@ class BottleneckSample final : public Sample {
     until_ = subject_.start + window;
   }
 
-  double share_of(const Instance& instance) const {
-    const Time from = std::max(from_, instance.start);
-    return std::max(Time(), std::min(until_, instance.end()) - from) / instance.shared;
-  }
+  double share_of(const Instance& instance) const { return instance.share_between(from_, until_); }
 
   void list_instances() {
     for (const std::uint32_t index : cluster_) {
@@ -147,7 +137,7 @@ class BottleneckSample final : public Sample {
   double work_to_add(LinkId link) {
     double sum = 0;
     for (const Thread* thread : threads_on(link)) sum += thread->work * share_of(*thread->instance);
-    return sum;
+    return sum * (1 + kShorter);
   }
 
   void take(LinkId link) {
@@ -166,67 +156,70 @@ class BottleneckSample final : public Sample {
   void write() {
     std::ranges::stable_sort(taken_, {},
                              [](const Thread* thread) { return thread->instance->start; });
+    const Time shorter = subject_.start + (until_ - subject_.start).scaled(kShorter);
+    for (const int run : {0, 1}) {
+      last_ends_.clear();
+      for (const Thread* thread : taken_) {
+        const double share = thread->instance->share_between(from_, run == 0 ? shorter : until_);
+        if (share > 0) items_[run][thread->instance].push_back(write(copies[run], *thread, share));
+      }
+    }
     for (const Thread* thread : taken_) {
       Instance& instance = *thread->instance;
-      const bool is_new = !marks_.contains(&instance);
-      marks_[&instance].push_back(write(*thread));
-      const bool is_begun_here = instance.start >= from_ && (instance.previous == kNoInstance ||
-                                                             instance.start >= subject_.start);
-      const bool is_long_enough =
+      // One that began before the copy did, or that the copy only warms up with, is not as it was.
+      const bool is_as_it_was =
+          instance.start >= (instance.previous == kNoInstance ? from_ : subject_.start);
+      const bool is_in_both =
           instance.end() <= until_ ||
-          2 * (until_ - instance.start).real() >= (until_ - subject_.start).real();
-      if (is_new && links_.contains(instance.link) && is_begun_here && is_long_enough)
+          2 * instance.share_between(from_, shorter) > kShorter * share_of(instance);
+      if (links_.contains(instance.link) && is_as_it_was && is_in_both)
         measured.push_back(&instance);
     }
+    std::ranges::sort(measured);
+    measured.erase(std::ranges::unique(measured).begin(), measured.end());
   }
 
-  Marks write(const Thread& thread) {
+  Items write(Copy& copy, const Thread& thread, double share) {
     using enum Copy::Item::Waits;
     const Instance& instance = *thread.instance;
     const Source& source = ledger_.sources[instance.source];
-    const double share = share_of(instance);
-    const Time start = std::max(from_, instance.start);
-    const std::int64_t chunks =
-        std::max<std::int64_t>(std::llround(share * static_cast<double>(thread.flow.messages)),
-                               share < 1 ? kLeastChunks : 1);
+    const Bytes size = thread.flow.size.scaled(share);
     // One that a link outside the copy held back keeps the pace that it had there.
     const bool is_free = links_.contains(instance.link);
     const Time span = (is_free ? instance.alone : instance.shared).scaled(share);
-    const bool is_one_message = source.operation == nullptr;
-    const std::int64_t count =
-        is_one_message && !is_free
-            ? std::max(chunks, pieces(thread.flow.size.scaled(share), kPacedChunk))
-            : chunks;
+    std::int64_t chunks = is_free ? 1 : pieces(size, kPacedChunk);
+    if (source.operation != nullptr)
+      chunks = std::llround(share * static_cast<double>(thread.flow.messages));
+    chunks = std::max<std::int64_t>(chunks, 1);
 
-    Copy::Item item{kUntil, start, nullptr, thread.flow.size.scaled(share) / count};
-    Time& last_end =
-        last_ends_[{source.job, thread.flow.source, thread.flow.destination, thread.flow.channel}];
-    if (last_end > Time())
-      item = {kAfterEnd, std::max(Time(), start - last_end), nullptr, item.size};
-    if (last_end == start && is_one_message) item.waits = kInBurst;
-    last_end = instance.end();
-    if (!is_one_message)
+    Copy::Item item{kUntil, std::max(from_, instance.start), nullptr, size / chunks};
+    if (source.operation != nullptr)
       item.most_unacknowledged = source.operation->exchange->framing.most_unacknowledged;
-    const bool is_paced = !is_free || !is_one_message;
-    Marks marks{copy.add(source.job, thread.flow, item)};
-    marks.middle = marks.last = marks.first;
-    for (std::int64_t chunk = 1; chunk < count; ++chunk) {
-      item.waits = kInBurst;
-      item.time =
-          is_paced ? span.scaled(static_cast<double>(chunk) / static_cast<double>(count)) : Time();
-      marks.last = copy.add(source.job, thread.flow, item);
-      if (2 * chunk < count) marks.middle = marks.last;
+    const FlowDemand& flow = thread.flow;
+    const Time last_end = std::exchange(
+        last_ends_[{source.job, flow.source, flow.destination, flow.channel}], instance.end());
+    if (last_end > Time()) {
+      item.time = std::max(Time(), item.time - last_end);
+      item.waits = kAfterEnd;
     }
-    return marks;
+    Items items;
+    items.first = items.second = copy.add(source, flow, item);
+    item.waits = kInBurst;
+    for (std::int64_t chunk = 1; chunk < chunks; ++chunk) {
+      item.time = span.scaled(static_cast<double>(chunk) / static_cast<double>(chunks));
+      items.second = copy.add(source, flow, item);
+    }
+    return items;
   }
 
-  // Until the slowest of its flows has sent half, and all.
-  std::pair<Time, Time> times_of(const Instance& instance,
-                                 std::span<const Copy::Span> spans) const {
-    std::pair<Time, Time> times;
-    for (const auto& [first, middle, last] : marks_.at(&instance)) {
-      times = {std::max(times.first, spans[middle].end - spans[first].begin),
-               std::max(times.second, spans[last].end - spans[first].begin)};
+  // Of its slowest flow, in each run.
+  std::array<Time, 2> times_of(const Instance& instance,
+                               const std::array<std::vector<Copy::Span>, 2>& spans) {
+    std::array<Time, 2> times;
+    for (const int run : {0, 1}) {
+      for (const auto& [first, last] : items_[run][&instance]) {
+        times[run] = std::max(times[run], spans[run][last].end - spans[run][first].begin);
+      }
     }
     return times;
   }
@@ -242,7 +235,7 @@ class BottleneckSample final : public Sample {
   std::set<LinkId> seen_;
   std::vector<LinkId> frontier_;
   std::vector<Thread*> taken_;
-  std::map<const Instance*, std::vector<Marks>> marks_;
+  std::array<std::map<const Instance*, std::vector<Items>>, 2> items_;
   std::map<std::tuple<std::uint32_t, RankId, RankId, std::uint32_t>, Time> last_ends_;  // by flow
 };
 

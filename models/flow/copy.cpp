@@ -146,17 +146,9 @@ Copy::Copy(const Ledger& ledger) {
 
 Copy::~Copy() = default;
 
-std::uint32_t Copy::add(std::uint32_t job, const Item& call) {
-  Item numbered = call;
-  numbered.number = items_;
-  parts_[job]->add(numbered);
-  return items_++;
-}
-
-std::uint32_t Copy::add(std::uint32_t job, const FlowDemand& flow, const Item& message) {
-  Item numbered = message;
-  numbered.number = items_;
-  parts_[job]->add(flow, numbered);
+std::uint32_t Copy::add(const Source& source, const FlowDemand& flow, Item item) {
+  item.number = items_;
+  item.operation != nullptr ? parts_[source.job]->add(item) : parts_[source.job]->add(flow, item);
   return items_++;
 }
 

@@ -38,9 +38,9 @@ class Copy {
   ~Copy();
   Copy(const Copy&) = delete;
 
-  // Each returns the item's number. Add the items of a group, or of a flow, in order.
-  std::uint32_t add(std::uint32_t job, const Item& call);
-  std::uint32_t add(std::uint32_t job, const FlowDemand& flow, const Item& message);
+  // Returns the item's number. A message goes on `flow`. Add those of a group, or of a flow, in
+  // order.
+  std::uint32_t add(const Source& source, const FlowDemand& flow, Item item);
 
   std::vector<const PlacedJob*> jobs() const;
 

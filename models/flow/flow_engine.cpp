@@ -101,7 +101,7 @@ std::optional<FlowEngine::Zoom> FlowEngine::zoom(std::span<const PlacedJob* cons
   const std::unique_ptr<Sample> sample =
       episode < episodes.size() ? pricer.sample_of(episode) : nullptr;
   if (!sample) return std::nullopt;
-  Zoom zoom{episodes[episode], recorder.run(sample->copy.jobs(), options)};
+  Zoom zoom{episodes[episode], recorder.run(sample->copies.back().jobs(), options)};
   return zoom;
 }
 

@@ -52,6 +52,10 @@ struct Instance {
   bool overlaps_previous = false;
 
   Time end() const { return start + shared; }
+
+  double share_between(Time from, Time until) const {
+    return std::max(Time(), std::min(until, end()) - std::max(from, start)) / shared;
+  }
 };
 
 // The uncontended calls of one exchange that take one time.

@@ -1,6 +1,7 @@
 #include "models/flow/pricing.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <set>
 
@@ -21,6 +22,7 @@ constexpr double kMostBudget = 64e6;
 constexpr double kSetUpForPort = 10;
 constexpr int kUsualSamples =
     8;  // that the budget is cut into, where clusters are too large for it
+constexpr int kMostSamplesOfKind = 1000;
 
 int half_octaves(double value) {
   return static_cast<int>(std::lround(2 * std::log2(std::max(value, 1.0))));
@@ -43,8 +45,9 @@ Pricer::Pricer(Ledger& ledger) : ledger_(ledger) {
                                   : std::clamp(kBudgetForRank * ranks, kLeastBudget, kMostBudget);
   set_up_ = kSetUpForPort * (static_cast<double>(ledger.links.size()) + ranks);
   sort_instances();
-  const double for_solos = kinds_.empty() ? budget_ : budget_ / 4;
-  sample_contention(budget_ - sample_solos(for_solos));
+  left_ = budget_;
+  sample_solos(kinds_.empty() ? budget_ : budget_ / 4);
+  sample_contention();
 }
 
 void Pricer::sort_instances() {
@@ -82,65 +85,82 @@ Pricer::Key Pricer::key_of(const Instance& instance) const {
        instance.previous != kNoInstance ? 2 : 0}};
 }
 
-// Without contention the closed form is near, so an operation too large to run whole keeps it.
-double Pricer::sample_solos(double budget) {
-  std::vector<Solo*> solos;
-  for (Solo& solo : ledger_.solos) solos.push_back(&solo);
+// Those that fit run whole, and then the beginnings of others. Any left keep their closed forms.
+void Pricer::sample_solos(double most_work) {
+  const double reserve = left_ - most_work;
   const auto cost = [&](const Solo* solo) {
     return work_of(ledger_, solo->first) * (solo->first.overlaps_previous ? 2 : 1) + set_up_;
   };
+  std::vector<Solo*> solos;
+  for (Solo& solo : ledger_.solos) solos.push_back(&solo);
   std::ranges::stable_sort(solos, std::greater(), [&](const Solo* solo) {
     return solo->first.alone.real() * static_cast<double>(solo->calls) / cost(solo);
   });
-  double spent = 0;
+  std::vector<Instance*> too_large;
   for (Solo* solo : solos) {
-    if (spent + cost(solo) > budget) continue;
-    spent += cost(solo);
-    auto sample = std::make_unique<WholeSample>(ledger_);
-    sample->add(solo->first, true);
-    samples_.push_back(std::move(sample));
+    if (cost(solo) <= left_ - reserve) {
+      auto sample = std::make_unique<WholeSample>(ledger_);
+      sample->add(solo->first, true);
+      keep(std::move(sample));
+    } else if (!solo->first.overlaps_previous) {
+      too_large.push_back(&solo->first);
+    }
   }
-  return spent;
+  for (Instance* solo : too_large) {
+    const double share =
+        std::min(left_ - reserve, kLeastBudget) / (solo == too_large.back() ? 1 : 2);
+    if (auto sample = sample_beginning(ledger_, *solo, {}, share - 2 * set_up_))
+      keep(std::move(sample));
+  }
 }
 
-// Clusters that fit are run whole, all in one run. Each turn goes to the kind with the most time
-// for the samples that it has had.
-void Pricer::sample_contention(double budget) {
-  auto whole = std::make_unique<WholeSample>(ledger_);
-  double all = set_up_;
+void Pricer::keep(std::unique_ptr<Sample> sample) {
+  left_ -= sample->work + set_up_ * static_cast<double>(sample->copies.size());
+  samples_.push_back(std::move(sample));
+}
+
+// Each turn goes to the kind with the most time for the samples that it has had. It gets the most
+// faithful sample that fits: the whole cluster, its beginning, or the flows around one bottleneck.
+// Whole clusters all go in one run.
+void Pricer::sample_contention() {
+  std::map<std::uint32_t, double> work_of_cluster;
+  double untried = 0;
   for (const auto& [name, cluster] : clusters_) {
-    for (const std::uint32_t index : cluster) all += work_of(ledger_, ledger_.instances[index]);
+    for (const std::uint32_t index : cluster)
+      work_of_cluster[name] += work_of(ledger_, ledger_.instances[index]);
+    untried += work_of_cluster[name];
   }
-  std::set<std::uint32_t> tried;
-  const double usual = std::max(budget / kUsualSamples, set_up_);
   const auto claim = [](const Kind& kind) {
-    return kind.measured == kind.instances.size() || kind.samples > kUsualSamples * kUsualSamples
-               ? 0
-               : kind.shared / std::pow(1 + kind.samples, 2);
+    const bool is_done =
+        kind.measured == kind.instances.size() || kind.samples > kMostSamplesOfKind;
+    return is_done ? 0 : kind.shared / std::pow(1 + kind.samples, 2);
   };
-  for (double left = budget - set_up_; left > 0 && !kinds_.empty();) {
+  auto whole = std::make_unique<WholeSample>(ledger_);
+  left_ -= set_up_;
+  const bool all_fits = untried <= left_;
+  const double usual = std::max(left_ / kUsualSamples, 2 * set_up_);
+  while (left_ > 0 && !kinds_.empty()) {
     Kind& kind = *std::ranges::max_element(kinds_, {}, claim);
     if (claim(kind) == 0) break;
-    const Instance& subject = *typical_of(kind, true);
+    Instance& subject = *typical_of(kind, true);
     const std::vector<std::uint32_t>& cluster = clusters_[subject.cluster];
-    const double before = whole->work;
-    if (tried.insert(subject.cluster).second &&
-        add_whole(*whole, cluster, all <= budget ? budget : left / 2)) {
-      left -= whole->work - before;
-      continue;
+    const auto first_try = work_of_cluster.extract(subject.cluster);
+    // A cluster may take its part of what is left, and at least half.
+    const double room = first_try ? left_ * std::max(0.5, first_try.mapped() / untried) : left_ / 2;
+    if (first_try) untried -= first_try.mapped();
+    if (first_try && add_whole(*whole, cluster, all_fits ? INFINITY : room)) continue;
+    std::unique_ptr<Sample> sample =
+        sample_beginning(ledger_, subject, cluster, room - 2 * set_up_);
+    if (const double most = std::min(4 * usual, left_ - 2 * set_up_); !sample && most > 0) {
+      sample = sample_bottleneck(ledger_, subject, cluster, std::min(usual, most), most);
     }
-    auto sample = left > 2 * set_up_ ? sample_bottleneck(ledger_, subject, cluster,
-                                                         std::min(usual, left - set_up_),
-                                                         std::min(4 * usual, left - set_up_))
-                                     : nullptr;
-    if (!sample) {
+    if (sample) {
+      note_measured(sample->measured);
+      keep(std::move(sample));
+    } else {
       kind.samples = 2 * kind.samples + 1;
-      left -= usual / kUsualSamples;  // for the search
-      continue;
+      left_ -= usual / kUsualSamples;  // for the search
     }
-    left -= sample->work + set_up_;
-    note_measured(sample->measured);
-    samples_.push_back(std::move(sample));
   }
   if (!whole->measured.empty()) samples_.push_back(std::move(whole));
 }
@@ -160,8 +180,10 @@ bool Pricer::add_whole(WholeSample& sample, std::span<const std::uint32_t> clust
       static_cast<std::ptrdiff_t>(count))
     return false;
   const std::size_t before = sample.measured.size();
+  left_ += sample.work;
   for (const std::uint32_t index : cluster.first(count))
     sample.add(ledger_.instances[index], is_whole(index));
+  left_ -= sample.work;
   note_measured(std::span(sample.measured).subspan(before));
   return true;
 }
@@ -177,7 +199,7 @@ void Pricer::note_measured(std::span<Instance* const> instances) {
 }
 
 // From the middle on, and further on with each sample.
-const Instance* Pricer::typical_of(const Kind& kind, bool unmeasured) const {
+Instance* Pricer::typical_of(const Kind& kind, bool unmeasured) const {
   const std::size_t count = kind.instances.size();
   const std::size_t first = count / 2 + (unmeasured ? scramble(kind.samples) % count : 0);
   for (std::size_t step = 0; step < count; ++step) {
@@ -189,26 +211,32 @@ const Instance* Pricer::typical_of(const Kind& kind, bool unmeasured) const {
 
 std::optional<Outcome> Pricer::price(const Backend& packets, const RunOptions& options) {
   std::ranges::stable_sort(samples_, std::greater(), &Sample::work);
-  std::vector<Outcome> outcomes(samples_.size());
+  std::vector<const Copy*> copies;
+  for (const auto& sample : samples_) {
+    for (const Copy& copy : sample->copies) copies.push_back(&copy);
+  }
+  std::vector<Outcome> outcomes(copies.size());
+  std::atomic<std::int64_t> hops = 0;
   RunOptions each = options;
-  if (samples_.size() > 1) each.threads = 1;
-  run_in_parallel(samples_.size(), options.threads.value_or(usable_cores()),
-                  [&](std::size_t index) {
-                    Outcome outcome = packets.run(samples_[index]->copy.jobs(), each);
-                    PortRecord all;
-                    for (const PortRecord& port : outcome.ports)
-                      all.data_packets += port.data_packets;
-                    outcomes[index] = {.status = outcome.status,
-                                       .problems = std::move(outcome.problems),
-                                       .operations = std::move(outcome.operations),
-                                       .ports = {all}};
-                  });
+  if (copies.size() > 1) each.threads = 1;
+  run_in_parallel(copies.size(), options.threads.value_or(usable_cores()), [&](std::size_t index) {
+    Outcome outcome = packets.run(copies[index]->jobs(), each);
+    for (const PortRecord& port : outcome.ports) hops += port.data_packets;
+    outcomes[index] = {.status = outcome.status,
+                       .problems = std::move(outcome.problems),
+                       .operations = std::move(outcome.operations)};
+  });
+  runs_ = static_cast<int>(copies.size());
+  packet_hops_ = hops;
+  for (Outcome& outcome : outcomes) {
+    if (outcome.status != Status::kCompleted) return std::move(outcome);
+  }
 
   std::vector<bool> has_price(ledger_.instances.size());
-  for (std::size_t index = 0; index < samples_.size(); ++index) {
-    if (outcomes[index].status != Status::kCompleted) return std::move(outcomes[index]);
-    packet_hops_ += outcomes[index].ports[0].data_packets;
-    for (const auto [instance, ratio] : samples_[index]->read(outcomes[index])) {
+  std::span<const Outcome> unread = outcomes;
+  for (const auto& sample : samples_) {
+    for (const auto [instance, ratio] :
+         sample->read(std::exchange(unread, unread.subspan(sample->copies.size())))) {
       const bool is_solo = instance->cluster == kNoInstance;
       const std::size_t number = is_solo ? 0 : instance - ledger_.instances.data();
       if (!is_solo && has_price[number]) continue;  // from a larger sample
@@ -219,6 +247,7 @@ std::optional<Outcome> Pricer::price(const Backend& packets, const RunOptions& o
     }
   }
   spread_prices();
+  for (const auto& [name, cluster] : clusters_) even_out(cluster);
   return std::nullopt;
 }
 
@@ -235,6 +264,38 @@ void Pricer::spread_prices() {
       instance.priced =
           std::max(instance.shared.scaled(ratio), std::min(instance.alone, instance.shared));
     }
+  }
+}
+
+// Of messages that follow each other closely, one that is late holds back its sender's next work,
+// and so leaves room for the others. Their own prices would count the lateness and miss the room,
+// so each takes the stretch of its job's slowest flow.
+void Pricer::even_out(std::span<const std::uint32_t> cluster) {
+  struct Sums {
+    Time shared;
+    Time priced;
+    int count = 0;
+  };
+
+  std::map<std::uint32_t, Sums> by_flow;
+  for (const std::uint32_t index : cluster) {
+    const Instance& instance = ledger_.instances[index];
+    if (ledger_.sources[instance.source].operation != nullptr) continue;
+    Sums& sums = by_flow[instance.source];
+    sums = {sums.shared + instance.shared, sums.priced + instance.priced, sums.count + 1};
+  }
+  std::map<std::uint32_t, Sums> by_job;
+  for (const auto& [source, sums] : by_flow) {
+    if (sums.count == 1) continue;
+    Sums& most = by_job[ledger_.sources[source].job];
+    most = {std::max(most.shared, sums.shared), std::max(most.priced, sums.priced)};
+  }
+  for (const std::uint32_t index : cluster) {
+    Instance& instance = ledger_.instances[index];
+    const auto flow = by_flow.find(instance.source);
+    if (flow == by_flow.end() || flow->second.count == 1) continue;
+    const Sums& most = by_job[ledger_.sources[instance.source].job];
+    instance.priced = instance.shared.scaled(most.priced / most.shared);
   }
 }
 
@@ -277,7 +338,7 @@ std::vector<const Pricer::Kind*> Pricer::by_cost() const {
 }
 
 Pricing Pricer::report() const {
-  Pricing pricing{.runs = static_cast<int>(samples_.size()), .packet_hops = packet_hops_};
+  Pricing pricing{.runs = runs_, .packet_hops = packet_hops_};
   for (const Kind* kind : by_cost()) pricing.episodes.push_back(episode_of(*kind));
   Seconds all = 0;
   Seconds sampled = 0;

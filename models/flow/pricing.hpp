@@ -48,23 +48,27 @@ class Pricer {
 
   void sort_instances();
   Key key_of(const Instance& instance) const;
-  double sample_solos(double budget);
-  void sample_contention(double budget);
+  void sample_solos(double most_work);
+  void sample_contention();
+  void keep(std::unique_ptr<Sample> sample);
   bool add_whole(WholeSample& sample, std::span<const std::uint32_t> cluster, double most_work);
   void note_measured(std::span<Instance* const> instances);
-  const Instance* typical_of(const Kind& kind, bool unmeasured) const;
+  Instance* typical_of(const Kind& kind, bool unmeasured) const;
   void spread_prices();
+  void even_out(std::span<const std::uint32_t> cluster);
   std::vector<const Kind*> by_cost() const;
   Episode episode_of(const Kind& kind) const;
 
   Ledger& ledger_;
   double budget_;
+  double left_;
   double set_up_;  // the work of building the fabric for one run
   std::vector<Kind> kinds_;
   std::vector<std::uint32_t> kind_of_;                            // by instance
   std::vector<bool> is_measured_;                                 // by instance
   std::map<std::uint32_t, std::vector<std::uint32_t>> clusters_;  // each in order of start
   std::vector<std::unique_ptr<Sample>> samples_;
+  int runs_ = 0;
   std::int64_t packet_hops_ = 0;
 };
 

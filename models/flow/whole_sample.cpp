@@ -25,19 +25,18 @@ void WholeSample::add(Instance& instance, bool is_measured) {
       item = {kInBurst, instance.start - burst_starts_[source.strand], nullptr, instance.size};
     if (item.waits == kInBurst && instance.start == previous->end()) item.time = Time();
   } else if (instance.overlaps_previous) {
-    copy.add(source.job, item);
+    copies[0].add(source, {}, item);
     work += source.work;
     item = {kAfterEnd, Time(), source.operation};
   }
   if (item.waits != kInBurst) burst_starts_[source.strand] = instance.start;
-  items_[&instance] = source.operation != nullptr ? copy.add(source.job, item)
-                                                  : copy.add(source.job, source.flow, item);
+  items_[&instance] = copies[0].add(source, source.flow, item);
   work += work_of(ledger_, instance);
   if (is_measured) measured.push_back(&instance);
 }
 
-std::vector<Sample::Stretch> WholeSample::read(const Outcome& packets) {
-  const std::vector<Copy::Span> spans = copy.spans(packets);
+std::vector<Sample::Stretch> WholeSample::read(std::span<const Outcome> packets) {
+  const std::vector<Copy::Span> spans = copies[0].spans(packets[0]);
   std::vector<Stretch> stretches;
   for (Instance* instance : measured) {
     const Source& source = ledger_.sources[instance->source];

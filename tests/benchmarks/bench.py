@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from accuracy import accuracy
+from agreement import agreement
 from measure import KIB, MIB, Measurement, measure
 from sizes import sizes
 from survey import survey
@@ -176,7 +177,10 @@ def parse_arguments() -> argparse.Namespace:
     what.add_argument(
         "--accuracy", type=Path, metavar="DIR", help="give the error on measured nccl-tests tables"
     )
-    parser.add_argument("--seed", type=int, default=1, help="of the survey's inputs")
+    what.add_argument(
+        "--agreement", type=int, metavar="N", help="compare the engines on N random experiments"
+    )
+    parser.add_argument("--seed", type=int, default=1, help="of what is drawn at random")
     parser.add_argument("--fabricsim", type=program, metavar="PATH", default=str(built))
     parser.add_argument("--cases", nargs="+", choices=names, default=names)
     parser.add_argument("--repeats", type=int, choices=range(1, 10), default=3, help="of fabricsim")
@@ -191,6 +195,9 @@ def main() -> None:
         return
     if arguments.accuracy:
         accuracy(arguments.fabricsim, arguments.accuracy)
+        return
+    if arguments.agreement:
+        agreement(arguments.fabricsim, arguments.agreement, arguments.seed)
         return
     if arguments.sizes:
         sizes(arguments.fabricsim)
