@@ -22,6 +22,8 @@ class JobLog {
   // From now on each rank speaks for so many, from itself on.
   void speak_for(std::uint32_t ranks) { cohort_ = ranks; }
 
+  std::uint32_t cohort() const { return cohort_; }
+
   bool keeps_timeline_of(RankId rank) const { return first_kept(rank) < rank + cohort_; }
 
   void record(OperationRecord record);

@@ -28,6 +28,9 @@ class PlacedJob {
   // All that its programs join.
   virtual std::span<const GroupOperation> operations() const { return {}; }
 
+  // The flows, or parts of flows, that its programs send on themselves.
+  virtual void for_each_own_flow(const FlowVisitor& visit) const { for_each_flow(visit); }
+
   // So many consecutive ranks have one program, and meet so often that they keep in step, as a
   // tensor-parallel group does. An engine may run the first for all, waiting for the slowest.
   virtual std::uint32_t cohort() const { return 1; }

@@ -109,6 +109,11 @@ class Copy::Part final : public PlacedJob {
   // Paths that are planned must be planned as for the real job.
   void for_each_flow(const FlowVisitor& visit) const override { real_.for_each_flow(visit); }
 
+  void for_each_own_flow(const FlowVisitor& visit) const override {
+    for (const auto& [flow, items] : flows_)
+      visit({std::get<0>(flow), std::get<1>(flow), std::get<2>(flow)});
+  }
+
   std::span<const GroupOperation> operations() const override {
     return groups_.empty() ? std::span<const GroupOperation>() : real_.operations();
   }

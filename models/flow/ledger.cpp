@@ -16,6 +16,41 @@ Ledger::Ledger(const FlowSetting& setting, Links& links, std::span<const PlacedJ
       sources.push_back({.job = job, .operation = &operation, .strand = strand->second});
     }
   }
+  private_.resize(sources.size());
+  if (!sources.empty() && setting.faults.stragglers.empty()) find_private_operations();
+}
+
+// Only scale-up ports are looked at, as no fault touches them.
+void Ledger::find_private_operations() {
+  constexpr std::uint32_t kNobody = ~0U;
+  constexpr std::uint32_t kSeveral = ~1U;
+  std::vector<std::uint32_t> owners(links.size(), kNobody);  // strands
+  for (std::uint32_t index = 0; index < sources.size(); ++index) {
+    private_[index] = {.time = call_alone(index, false, Time()), .bytes = sources[index].bytes};
+    for (const LinkDemand::Use& use : sources[index].demand.uses) {
+      const bool is_own = owners[use.link] == kNobody || owners[use.link] == sources[index].strand;
+      owners[use.link] = is_own && !links.port_of(use.link) ? sources[index].strand : kSeveral;
+    }
+  }
+  const Platform& platform = setting.platform;
+  for (std::uint32_t job = 0; job < jobs.size(); ++job) {
+    const std::vector<HostId>& hosts = jobs[job]->hosts();
+    jobs[job]->for_each_own_flow([&](const FlowDemand& flow) {
+      if (!Way::between(*platform.fabric, *platform.routes, hosts[flow.source],
+                        hosts[flow.destination])
+               .uses_scale_up)
+        return;
+      for (const Route::Hop& hop : links.route(job, flow).hops) owners[hop.link] = kSeveral;
+    });
+  }
+  for (std::uint32_t index = 0; index < sources.size(); ++index) {
+    const Source& source = sources[index];
+    private_[index].is_private =
+        source.operation->exchange->synchronises &&
+        std::ranges::all_of(source.demand.uses, [&](const LinkDemand::Use& use) {
+          return owners[use.link] == source.strand && use.busy <= in_seconds(private_[index].time);
+        });
+  }
 }
 
 std::uint32_t Ledger::source_of(std::uint32_t job, RankId sender, const Message& message) {

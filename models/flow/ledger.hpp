@@ -84,6 +84,19 @@ class Ledger {
   // Between the job's ranks.
   static void for_each_flow(const Source& source, const FlowVisitor& visit);
 
+  // A call of an operation that has all its links to itself, whenever it runs.
+  struct Private {
+    bool is_private = false;
+    std::uint32_t solo = kNoInstance;  // once it has run
+    Time time;                         // on an idle fabric
+    double bytes = 0;
+  };
+
+  // Null unless the operation is such a one. Most tensor-parallel calls are, and need no sharing.
+  Private* as_private(std::uint32_t source) {
+    return private_[source].is_private ? &private_[source] : nullptr;
+  }
+
   using SoloKey = std::pair<const Exchange*, Time>;
 
   const FlowSetting& setting;
@@ -96,6 +109,9 @@ class Ledger {
   std::map<SoloKey, std::uint32_t> solo_of;
 
  private:
+  void find_private_operations();
+
+  std::vector<Private> private_;                            // by source, for the operations
   std::vector<std::uint32_t> first_operation_;              // by job
   std::vector<std::vector<FlatMap<std::uint32_t>>> flows_;  // by job and sender; sources from 1
 };

@@ -67,9 +67,9 @@ class Pass : public OperationLoop {
     deliver_at(end + source.flight(send.size), end + source.round_trip(send.size), send);
   }
 
-  void finish(const Source& source, Time end) {
-    moved_ += source.bytes;
-    end_at(end, source.job, *source.operation);
+  void finish(const Call& call, double bytes, Time end) {
+    moved_ += bytes;
+    end_at(end, call.job, *call.operation);
   }
 
   bool shares_host(const Send& send) const {
@@ -110,6 +110,17 @@ class FairPass final : public Pass {
 
   void begin(const Call& call) override {
     const std::uint32_t source = ledger_.source_of(call.job, *call.operation);
+    if (Ledger::Private* own = ledger_.as_private(source)) {
+      if (own->solo == kNoInstance) {
+        own->solo = solo_like({.source = source,
+                               .start = now(),
+                               .alone = own->time,
+                               .shared = own->time,
+                               .priced = own->time});
+      }
+      ++ledger_.solos[own->solo].calls;
+      return finish(call, own->bytes, now() + own->time);
+    }
     state(source).overlaps_previous = call.overlaps_previous;
     start(source, ledger_.call_alone(source, call.overlaps_previous, now()));
   }
@@ -166,16 +177,22 @@ class FairPass final : public Pass {
     if (transfer.contention != Sharing::kUncontended) {
       note_contended(instance, transfer.contention);
     } else if (source.operation != nullptr) {
-      const auto [solo, is_new] = ledger_.solo_of.try_emplace(
-          {source.operation->exchange, transfer.alone}, ledger_.solos.size());
-      if (is_new) ledger_.solos.push_back({instance});
-      ++ledger_.solos[solo->second].calls;
+      ++ledger_.solos[solo_like(instance)].calls;
     }
-    if (source.operation != nullptr) return finish(source, now());
+    if (source.operation != nullptr)
+      return finish({source.job, source.operation}, source.bytes, now());
     deliver(own.queue.front(), source, now());
     own.queue.pop();
     if (!own.queue.empty())
       start(transfer.owner, ledger_.message_alone(transfer.owner, own.queue.front().size));
+  }
+
+  std::uint32_t solo_like(const Instance& call) {
+    const Exchange* exchange = ledger_.sources[call.source].operation->exchange;
+    const auto [solo, is_new] =
+        ledger_.solo_of.try_emplace({exchange, call.alone}, ledger_.solos.size());
+    if (is_new) ledger_.solos.push_back({call});
+    return solo->second;
   }
 
   void note_contended(Instance instance, std::uint32_t number) {
@@ -201,7 +218,10 @@ class FairPass final : public Pass {
 
 class PricedPass final : public Pass {
  public:
-  explicit PricedPass(Ledger& ledger) : Pass(ledger, ledger.setting.timeline_rows) {}
+  explicit PricedPass(Ledger& ledger)
+      : Pass(ledger, ledger.setting.timeline_rows),
+        states_(ledger.sources.size()),
+        totals_(states_.size()) {}
 
   std::span<const SourceTotals> totals() const { return totals_; }
 
@@ -213,14 +233,19 @@ class PricedPass final : public Pass {
 
   void begin(const Call& call) override {
     const std::uint32_t index = ledger_.source_of(call.job, *call.operation);
-    std::optional<Time> time = priced(index);
-    if (!time) {
-      time = ledger_.call_alone(index, call.overlaps_previous, now());
-      const auto solo = ledger_.solo_of.find({call.operation->exchange, *time});
-      if (solo != ledger_.solo_of.end()) time = ledger_.solos[solo->second].first.priced;
-    }
-    totals_[index].add(0_B, now(), now() + *time, ledger_.setting.time_limit);
-    finish(ledger_.sources[index], now() + *time);
+    const Ledger::Private* own = ledger_.as_private(index);
+    const bool has_run = own != nullptr && own->solo != kNoInstance;
+    const Time end =
+        now() + (has_run ? ledger_.solos[own->solo].first.priced : time_of(call, index));
+    totals_[index].add(0_B, now(), end, ledger_.setting.time_limit);
+    finish(call, has_run ? own->bytes : ledger_.sources[index].bytes, end);
+  }
+
+  Time time_of(const Call& call, std::uint32_t index) {
+    if (const std::optional<Time> time = priced(index)) return *time;
+    const Time alone = ledger_.call_alone(index, call.overlaps_previous, now());
+    const auto solo = ledger_.solo_of.find({call.operation->exchange, alone});
+    return solo == ledger_.solo_of.end() ? alone : ledger_.solos[solo->second].first.priced;
   }
 
   void carry(const Send& send) override {

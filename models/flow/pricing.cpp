@@ -98,6 +98,7 @@ void Pricer::sample_solos(double most_work) {
   });
   std::vector<Instance*> too_large;
   for (Solo* solo : solos) {
+    if (solo->first.alone == Time()) continue;
     if (cost(solo) <= left_ - reserve) {
       auto sample = std::make_unique<WholeSample>(ledger_);
       sample->add(solo->first, true);

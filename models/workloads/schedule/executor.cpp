@@ -27,6 +27,7 @@ class Executor final : public RankProgram {
 
   void start(Host& host) override {
     host_ = &host;
+    cohort_ = host.log().cohort();
     records_ = host.log().keeps_timeline_of(rank_);
     host.wake_at(plan_.start(), kStart);
   }
@@ -109,6 +110,12 @@ class Executor final : public RankProgram {
 
   PathBoard& board() const { return host_->log().paths(); }
 
+  // Whether it must learn the paths by which other programs came to the operation.
+  bool meets_others(const GroupOperation& operation) const {
+    const bool is_own = operation.abreast == 1 && operation.ranks.size() == cohort_;
+    return shares_paths_ && !is_own && operation.exchange->synchronises;
+  }
+
   bool takes_turns(const Task& task) const {
     return task.stream != Task::kNoStream && rehearsal_.takes_turns;
   }
@@ -165,7 +172,7 @@ class Executor final : public RankProgram {
     running.operation = &plan_.operations_of(task.call)[own.place.group];
     running.call =
         (own.calls++ * plan_.schedule().communicators.size() + task.communicator) % kOwnNumbers;
-    if (shares_paths_ && running.operation->exchange->synchronises) {
+    if (meets_others(*running.operation)) {
       board().leave(*running.operation, running.call, running.path);
     }
     host_->join({running.operation, own.place.member, running.call}, slot);
@@ -187,7 +194,7 @@ class Executor final : public RankProgram {
     Running& running = running_[slot];
     const Task& task = graph_.tasks[running.task];
     if (task.kind == Task::Kind::kCollective) {
-      if (shares_paths_ && running.operation->exchange->synchronises) {
+      if (meets_others(*running.operation)) {
         running.path = board().take(*running.operation, running.call);
       }
       running.path.communicate_until(now_, task.part);
@@ -271,6 +278,7 @@ class Executor final : public RankProgram {
   RankId place_;       // in its class
   bool shares_paths_;  // if there are parts to tell apart
   bool records_ = false;
+  std::uint32_t cohort_ = 1;
   Rehearsal rehearsal_;
   double load_;
   Time now_;

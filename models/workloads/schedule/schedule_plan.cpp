@@ -134,6 +134,12 @@ void SchedulePlan::list_flows(RankId rank, std::optional<std::size_t> part,
       visit(flow.times(use.runs));
     });
   }
+  list_sends(rank, part, visit);
+}
+
+void SchedulePlan::list_sends(RankId rank, std::optional<std::size_t> part,
+                              const FlowVisitor& visit) const {
+  const Uses& uses = uses_[rank / schedule_.width()];
   for (std::size_t own = 0; own < uses.sends.size(); ++own) {
     if (part && own != *part) continue;
     for (FlowDemand flow : uses.sends[own]) {

@@ -61,6 +61,10 @@ class SchedulePlan final : public PlacedJob {
   // Of one part, or of all.
   void for_each_flow(std::optional<std::size_t> part, const FlowVisitor& visit) const;
 
+  void for_each_own_flow(const FlowVisitor& visit) const override {
+    for (RankId rank = 0; rank < schedule_.ranks; ++rank) list_sends(rank, std::nullopt, visit);
+  }
+
   std::span<const GroupOperation> operations() const override { return operations_; }
 
   std::uint32_t cohort() const override { return cohort_; }
@@ -115,6 +119,7 @@ class SchedulePlan final : public PlacedJob {
   void check_paths() const;
   void count_uses();
   void find_cohorts();
+  void list_sends(RankId rank, std::optional<std::size_t> part, const FlowVisitor& visit) const;
   void list_flows(RankId rank, std::optional<std::size_t> part, const FlowVisitor& visit) const;
 
   Schedule schedule_;

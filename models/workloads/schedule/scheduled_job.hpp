@@ -17,6 +17,8 @@ class ScheduledJob : public Job {
 
   void for_each_flow(const FlowVisitor& visit) const final { plan_->for_each_flow(visit); }
 
+  void for_each_own_flow(const FlowVisitor& visit) const final { plan_->for_each_own_flow(visit); }
+
   std::span<const GroupOperation> operations() const final { return plan_->operations(); }
 
   std::uint32_t cohort() const final { return plan_->cohort(); }
