@@ -24,6 +24,7 @@ find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS graph program_options)
 find_package(tomlplusplus REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(NLopt CONFIG REQUIRED)
 # Only protobuf's own package knows what its newer versions need; older ones have no such package.
 find_package(Protobuf CONFIG QUIET)
 if(NOT Protobuf_FOUND)
@@ -59,6 +60,7 @@ target_sources(fabricsim_models PRIVATE ${generated}/chakra.pb.cc)
 target_include_directories(fabricsim_models SYSTEM PRIVATE ${generated})
 fabricsim_layer(experiments ABOVE sim topologies models
   LIBRARIES Boost::program_options tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json)
+target_link_libraries(fabricsim_experiments PRIVATE ${NLOPT_LIBRARIES})
 target_link_libraries(fabricsim_experiments PRIVATE ${HDF5_CXX_LIBRARIES} ${CMAKE_DL_LIBS})
 target_include_directories(fabricsim_experiments SYSTEM PRIVATE ${HDF5_INCLUDE_DIRS})
 set_source_files_properties(experiments/version.cpp PROPERTIES

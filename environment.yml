@@ -17,6 +17,7 @@ dependencies:
   - nlohmann_json
   - openmpi
   - pugixml
+  - nlopt
   - tomlplusplus
   - zlib
   - python>=3.11

@@ -122,7 +122,7 @@ class CutFinder {
 
 Rate injection_rate(const Fabric& fabric, HostId host) {
   Rate sum;
-  for (const Port& port : fabric.ports_of(host)) sum += port.rate;
+  for (const Port& port : fabric.nic_ports(host)) sum += port.rate;
   return sum;
 }
 
@@ -149,8 +149,8 @@ Bisection bisection(const Fabric& fabric) {
     for (const auto& [peer, capacity] : capacity_to) network.connect(at, peer, capacity);
   }
   const double cut = static_cast<double>(network.max_flow(left, right)) * kUnit.real();
-  const double assured =
-      static_cast<double>(std::ranges::count(sides, kLeft)) * fabric.regularity.assured_rate.real();
+  const double assured = static_cast<double>(std::ranges::count(sides, kLeft)) *
+                         fabric.regularity.assured_rate.real() / fabric.gpus_per_nic;
   return {cut / 1e12, cut <= assured * (1 + 1e-9)};
 }
 

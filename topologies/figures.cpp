@@ -54,6 +54,7 @@ FabricFigures measure(const Fabric& fabric, const Routes& routes, const Prices& 
     figures.round_trip += fabric.ports[link].delay * 2;
   }
   figures.bandwidth_delay_product = bytes_in(figures.round_trip, figures.scale_out);
+  figures.scale_out = figures.scale_out / fabric.gpus_per_nic;
   return figures;
 }
 

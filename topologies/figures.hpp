@@ -36,7 +36,7 @@ struct FabricFigures {
   HopCounts hops;
   double oversubscription;
   Bisection bisection;
-  Rate scale_out;   // of the slowest host
+  Rate scale_out;   // the slowest host's share of its NIC
   Time round_trip;  // of propagation alone, between two of the farthest hosts
   Bytes bandwidth_delay_product;
   Bill bill;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 #include <fmt/core.h>
 
@@ -11,6 +12,12 @@ namespace fabricsim {
 namespace {
 
 void check_ports(const Fabric& fabric, NodeId node, std::size_t ports) {
+  if (fabric.is_host(node) && fabric.nic_of(node) != node) {
+    if (ports == 0) return;
+    throw SettingError("topology",
+                       fmt::format("{} has a link, but shares the NIC of {}; remove it",
+                                   fabric.node_name(node), fabric.node_name(fabric.nic_of(node))));
+  }
   if (ports == 0 && fabric.is_host(node)) {
     throw SettingError(
         "topology", fmt::format("{} has no link; connect it to a switch", fabric.node_name(node)));
@@ -61,6 +68,34 @@ void Graph::add_hosts(NodeId leaf, std::int64_t count, Link link) {
 
 void Graph::connect(NodeId one, NodeId other, Link link, std::int64_t parallel_links) {
   while (parallel_links-- > 0) add_edge(one, other, link, *this);
+}
+
+void Graph::share_nics(std::uint32_t gpus) {
+  std::vector<Node> nodes;
+  std::vector<bool> unplugged;
+  NodeId first = 0;
+  for (NodeId node = 0, hosts = 0; node < num_vertices(*this); ++node) {
+    const bool is_host = nodes.emplace_back((*this)[node]).tier == 0;
+    if (is_host && hosts++ % gpus == 0) first = node;
+    unplugged.push_back(is_host && node != first);
+    const auto switches = [&](NodeId host) {
+      return boost::make_iterator_range(adjacent_vertices(host, *this));
+    };
+    if (!unplugged.back() || switches(node) == switches(first)) continue;
+    throw SettingError("topology.nics_per_server",
+                       fmt::format("{} and {} would share a NIC, but their links lead to different "
+                                   "switches; give each switch a multiple of {} consecutive hosts",
+                                   nodes[first].name(), nodes[node].name(), gpus));
+  }
+  std::vector<std::tuple<NodeId, NodeId, Link>> kept;
+  for (const auto link : boost::make_iterator_range(edges(*this))) {
+    if (!unplugged[source(link, *this)] && !unplugged[target(link, *this)])
+      kept.emplace_back(source(link, *this), target(link, *this), (*this)[link]);
+  }
+  clear();
+  for (const Node& node : nodes) add_vertex(node, *this);
+  for (const auto& [one, other, link] : kept) connect(one, other, link);
+  gpus_per_nic = gpus;
 }
 
 void Graph::assign_tiers() {

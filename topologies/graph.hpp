@@ -12,6 +12,8 @@
 
 namespace fabricsim {
 
+inline constexpr int kMostGpusTogether = 4096;  // in a server or a scale-up domain
+
 // A node's ports are numbered in the order in which its links are added.
 class Graph : public boost::adjacency_list<boost::vecS, boost::vecS, boost::undirectedS, Node, Link,
                                            boost::no_property, boost::vecS> {
@@ -26,6 +28,9 @@ class Graph : public boost::adjacency_list<boost::vecS, boost::vecS, boost::undi
   NodeId add_nodes(std::int64_t count, int tier, std::int64_t group = 0);
   void add_hosts(NodeId leaf, std::int64_t count, Link link);
   void connect(NodeId one, NodeId other, Link link, std::int64_t parallel_links = 1);
+
+  // Leaves only the first of every `gpus` hosts its links. Throws a SettingError.
+  void share_nics(std::uint32_t gpus);
 
   // Gives each switch its distance from the nearest host as its tier.
   void assign_tiers();

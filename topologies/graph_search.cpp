@@ -114,7 +114,7 @@ Attachments::Attachments(const Fabric& fabric) {
   std::vector<std::uint32_t> own;
   for (HostId host = 0; host < fabric.hosts; ++host) {
     own.clear();
-    for (const Port& port : fabric.ports_of(host)) own.push_back(port.peer - fabric.hosts);
+    for (const Port& port : fabric.nic_ports(host)) own.push_back(port.peer - fabric.hosts);
     const auto [attachment, is_new] = known.try_emplace(own, leaves.size());
     if (is_new) {
       first_host.push_back(host);
@@ -127,7 +127,7 @@ Attachments::Attachments(const Fabric& fabric) {
 }
 
 bool rails_are_apart(const Fabric& fabric) {
-  if (fabric.gpus_per_server == 1) return false;
+  if (fabric.rails() == 1) return false;
   const std::vector<std::uint32_t> component =
       components_of(switch_neighbours(switch_peers(fabric)));
   std::vector<std::optional<std::uint32_t>> rail(component.size());

@@ -129,10 +129,10 @@ class HopCounter {
     }
   }
 
-  // Each pair on one rail also serves the other GPUs of the source's server, two hops away.
+  // Each pair on one rail also serves the other rails of the source's server, two hops away.
   void relay_across_rails() {
     for (int hops = farthest_; hops >= 0; --hops) {
-      const std::int64_t relayed = pairs_[hops] * (fabric_.gpus_per_server - 1);
+      const std::int64_t relayed = pairs_[hops] * (fabric_.rails() - 1);
       pairs_[hops + 2] += relayed;
       pairs_[kUnreachable] -= relayed;
     }

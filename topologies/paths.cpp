@@ -122,6 +122,14 @@ PathCode path_through(const Fabric& fabric, const Routes& routes, Endpoints endp
   return static_cast<PathCode>(code);
 }
 
+std::optional<ScaleUpPorts> scale_up_ports_between(const Fabric& fabric, const Routes& routes,
+                                                   HostId source, HostId destination) {
+  const HostId next =
+      fabric.share_scale_up(source, destination) ? destination : routes.relay(source, destination);
+  if (next == source) return std::nullopt;
+  return ScaleUpPorts{fabric.scale_up_port(source, next), fabric.scale_up_port(next, source)};
+}
+
 void check_pinnable(const Routes& routes) {
   if (!routes.takes_detours()) return;
   throw SettingError("routing.algorithm",

@@ -35,4 +35,13 @@ PathCode path_through(const Fabric& fabric, const Routes& routes, Endpoints endp
 // Throws a SettingError if `routes` draw detours, which a code cannot name.
 void check_pinnable(const Routes& routes);
 
+struct ScaleUpPorts {
+  std::uint32_t out;
+  std::uint32_t in;
+};
+
+// Those that traffic crosses on its way to the destination, or under PXN to another GPU's NIC.
+std::optional<ScaleUpPorts> scale_up_ports_between(const Fabric& fabric, const Routes& routes,
+                                                   HostId source, HostId destination);
+
 }  // namespace fabricsim

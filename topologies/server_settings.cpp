@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "sim/text/text.hpp"
 #include "topologies/graph.hpp"
 #include "topologies/idle_reasons.hpp"
 #include "topologies/topology.hpp"
@@ -11,7 +12,6 @@
 namespace fabricsim {
 namespace {
 
-constexpr int kMostGpusTogether = 4096;
 constexpr std::uint32_t kMostGpusInMesh = 16;
 
 std::optional<ScaleUp> preset_named(std::string_view name) {
@@ -39,6 +39,10 @@ void ServerSettings::declare(const Parameters& table, const Topology& topology) 
             "GPUs in a server, each a host; by default a topology file's, or topology.gpu's, or "
             "else 8 on a rail fabric and 1 elsewhere",
             {1, kMostGpusTogether});
+  table.add(
+      "nics_per_server", nics_per_server_,
+      "NICs in a server, each shared by as many consecutive GPUs; by default one for each GPU",
+      {1, kMostGpusTogether});
   table.add("scale_up_domain", domain_,
             "GPUs of consecutive servers that share a scale-up switch; by default a server, or 72 "
             "with gb200 and gb300",
@@ -69,12 +73,15 @@ void ServerSettings::declare_scale_up(const Parameters& table) {
 }
 
 Graph ServerSettings::build(const Topology& topology) const {
-  Graph graph = topology.generate(gpus_per_server_.value_or(1));
+  Graph graph = topology.generate_sharing(
+      gpus_per_server_.value_or(1),
+      gpus_per_server_ ? static_cast<int>(gpus_per_nic(*gpus_per_server_)) : 1);
   if (gpus_per_server_) graph.gpus_per_server = *gpus_per_server_;
   if (!graph.gpus_per_server && gpu_) graph.gpus_per_server = gpu_->gpus_per_server;
   graph.scale_up = scale_up(graph.scale_up);
   graph.gpus_per_domain = domain(graph);
   if (graph.gpus_per_domain == 1) graph.scale_up.reset();
+  share_nics(graph);
   if (gpu_ || !graph.gpu) graph.gpu = gpu_.value_or(gpu_with(graph.scale_up));
   graph.gpu->memory = memory_.value_or(graph.gpu->memory);
   graph.gpu->memory_bandwidth = memory_bandwidth_.value_or(graph.gpu->memory_bandwidth);
@@ -86,7 +93,8 @@ std::optional<ScaleUp> ServerSettings::scale_up(const std::optional<ScaleUp>& in
   std::string name = from_file ? in_file->name : preset_;
   if (name == "none") return std::nullopt;
   if (name == "auto") name = gpu_ ? gpu_->scale_up : "nvlink4";
-  ScaleUp links = preset_named(name).value_or(ScaleUp{name});
+  ScaleUp links = preset_named(name).value_or(*preset_named("nvlink4"));
+  links.name = name;
   if (from_file) {
     links.rate = in_file->rate;
     links.delay = in_file->delay;
@@ -103,6 +111,35 @@ std::optional<ScaleUp> ServerSettings::scale_up(const std::optional<ScaleUp>& in
                        "scale_up_mesh = false");
   }
   return links;
+}
+
+std::uint32_t ServerSettings::gpus_per_nic(std::uint32_t gpus_per_server) const {
+  const std::uint32_t nics = nics_per_server_.value_or(gpus_per_server);
+  if (gpus_per_server % nics == 0) return gpus_per_server / nics;
+  throw SettingError(
+      "topology.nics_per_server",
+      fmt::format("{} NICs cannot be shared evenly in a server of {}; {}", nics,
+                  counted(gpus_per_server, "GPU"),
+                  nics > gpus_per_server ? "to give a GPU several ports, set planes or dual_homed"
+                                         : "choose a divisor of gpus_per_server"));
+}
+
+void ServerSettings::share_nics(Graph& graph) const {
+  const std::uint32_t gpus =
+      nics_per_server_ ? gpus_per_nic(graph.gpus_per_server.value_or(1)) : graph.gpus_per_nic;
+  if (gpus > 1 && !graph.scale_up) {
+    throw SettingError(
+        "topology.nics_per_server",
+        "GPUs that share a NIC need links to each other; set scale_up, such as pcie5");
+  }
+  if (gpus == graph.gpus_per_nic && graph.gpus_per_server.value_or(1) % gpus == 0) return;
+  if (graph.gpus_per_nic > 1) {
+    throw SettingError("topology.nics_per_server",
+                       fmt::format("the file gives a NIC to every {} GPUs; keep to that, in whole "
+                                   "servers",
+                                   graph.gpus_per_nic));
+  }
+  graph.share_nics(gpus);
 }
 
 std::uint32_t ServerSettings::domain(const Graph& graph) const {

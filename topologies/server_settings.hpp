@@ -24,12 +24,15 @@ class ServerSettings {
  private:
   void declare_scale_up(const Parameters& table);
   std::optional<ScaleUp> scale_up(const std::optional<ScaleUp>& in_file) const;
+  std::uint32_t gpus_per_nic(std::uint32_t gpus_per_server) const;
+  void share_nics(Graph& graph) const;
   std::uint32_t domain(const Graph& graph) const;
 
   std::optional<GpuModel> gpu_;
   std::optional<Bytes> memory_;
   std::optional<Rate> memory_bandwidth_;
   std::optional<int> gpus_per_server_;
+  std::optional<int> nics_per_server_;
   std::optional<int> domain_;
   std::string preset_;
   std::optional<Rate> rate_;

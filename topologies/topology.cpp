@@ -1,8 +1,13 @@
 #include "topologies/topology.hpp"
 
+#include "topologies/graph.hpp"
 #include "topologies/routing/table_routes.hpp"
 
 namespace fabricsim {
+
+Graph Topology::generate_sharing(int gpus_per_server, int /*gpus_per_nic*/) const {
+  return generate(gpus_per_server);
+}
 
 std::vector<std::string> Topology::routing_algorithms() const {
   return {"shortest_path", "up_down"};

@@ -30,6 +30,9 @@ class Topology {
 
   virtual Graph generate(int gpus_per_server) const = 0;
 
+  // For a fabric that is sized by its NICs. Of any other, the links that are left over are removed.
+  virtual Graph generate_sharing(int gpus_per_server, int gpus_per_nic) const;
+
   // The choices for routing.algorithm, with the default first.
   virtual std::vector<std::string> routing_algorithms() const;
 

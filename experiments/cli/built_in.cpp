@@ -6,6 +6,8 @@ constexpr Registration<Command> kCommands[] = {
     {"run", "Simulate one experiment", create<Command, class RunCommand>},
     {"compare", "Set simulated, α-β and measured times side by side",
      create<Command, class CompareCommand>},
+    {"calibrate", "Fit an experiment's servers to the output of nccl-tests",
+     create<Command, class CalibrateCommand>},
     {"sweep", "Simulate every point of an experiment's [sweep] table",
      create<Command, class SweepCommand>},
     {"topology", "Print the figures and price of one or more fabrics",

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <deque>
 #include <iostream>
 
 #include <fmt/core.h>
@@ -7,6 +8,7 @@
 #include "experiments/cli/interruption.hpp"
 #include "experiments/cli/progress_bar.hpp"
 #include "experiments/compare/comparison_output.hpp"
+#include "experiments/compare/measured_jobs.hpp"
 #include "experiments/compare/simulate_rows.hpp"
 #include "experiments/config/resolved_config.hpp"
 #include "experiments/findings/checks.hpp"
@@ -72,7 +74,8 @@ class CompareCommand final : public Command {
                     {"algorithms", &algorithms_, "LIST",
                      "Such as ring,tree or all; by default the job's own"},
                     {"against", &against_, "LOG",
-                     "The output of nccl-tests, or a CSV file of size_bytes,time_us"},
+                     "The output of nccl-tests, or a CSV file of size_bytes,time_us. All of a "
+                     "log's operations are compared, unless --algorithms or --set names one"},
                     {"analytic-only", &analytic_only_, "", "Give the α-β times without simulating"},
                     {"output,o", &outputs_, "OUT",
                      "Also save the table, as OUT.csv or OUT.h5; may be repeated"},
@@ -90,31 +93,18 @@ class CompareCommand final : public Command {
   Exit execute(const Catalog& catalog) override {
     const Setup setup(arguments_.read(path_), catalog);
     const Config& config = setup.config();
-    const CollectiveJob& job = only_collective(config);
+    only_collective(config);
     note_unread(config.settings, "trace.", "compare keeps no series or events");
     if (analytic_only_)
       note_unread(config.settings, "fault.",
                   "the α-β times are of the sound fabric, and leave out contention");
     const std::vector<OutputFile> files = output_files(config);
-    Comparison comparison{
-        fmt::format("{} on {}; {}", name_of(job.call().operation),
-                    counted(job.hosts().size(), "rank"), setup.fabric().description),
-        config.located([&] { return analytic_rows(job); })};
-    warn_of(analytic_only_ ? setup.notes()
-                           : config.located([&] { return check_rows(setup, comparison); }));
-    if (!analytic_only_) {
-      const Interruption interruption;
-      ProgressBar bar;
-      const auto keep_going = [&](double done) {
-        bar.show(done, "of the points");
-        return !interruption.requested();
-      };
-      config.located([&] {
-        simulate_rows(job, config.cluster, comparison.rows, workers_.value_or(usable_cores()),
-                      keep_going);
-      });
-    }
-    std::cout << (arguments_.json ? comparison_json(comparison) : comparison_text(comparison));
+    const std::vector<Comparison> comparisons = compare_all(setup, catalog);
+    std::cout << (arguments_.json ? comparison_json(comparisons)
+                                  : joined(comparisons, "\n", comparison_text));
+    Comparison comparison{comparisons[0].title};
+    for (const Comparison& each : comparisons)
+      std::ranges::copy(each.rows, std::back_inserter(comparison.rows));
     const Exit status = exit_status(comparison);
     const char* const unfinished = status == Exit::kInterrupted ? "interrupted" : "failed";
     for (const OutputFile& asked : files) {
@@ -126,6 +116,55 @@ class CompareCommand final : public Command {
   }
 
  private:
+  // The job's own operation, and then the log's others.
+  std::vector<Comparison> compare_all(const Setup& own, const Catalog& catalog) const {
+    std::deque<Setup> others;
+    std::vector<const Setup*> setups{&own};
+    for (const Operation operation : other_operations(own.config())) {
+      setups.push_back(
+          &others.emplace_back(with_operation(own.config().settings, operation, catalog), catalog));
+    }
+    std::vector<Comparison> comparisons;
+    for (const Setup* setup : setups) {
+      const CollectiveJob& job = only_collective(setup->config());
+      comparisons.push_back(
+          {fmt::format("{} on {}; {}", name_of(job.call().operation),
+                       counted(job.hosts().size(), "rank"), setup->fabric().description),
+           setup->config().located([&] { return analytic_rows(job); })});
+    }
+    warn_of(analytic_only_ ? own.notes()
+                           : own.config().located([&] { return check_rows(own, comparisons[0]); }));
+    if (!analytic_only_) simulate(setups, comparisons);
+    return comparisons;
+  }
+
+  std::vector<Operation> other_operations(const Config& config) const {
+    const Setting* named = config.settings.find("job.0.operation");
+    if (against_.empty() || !algorithms_.empty() || (named != nullptr && named->place == "--set"))
+      return {};
+    const CollectiveJob& job = only_collective(config);
+    std::vector<Operation> operations = operations_in(against_, job.hosts().size());
+    std::erase(operations, job.call().operation);
+    return operations;
+  }
+
+  void simulate(std::span<const Setup* const> setups, std::vector<Comparison>& comparisons) const {
+    const Interruption interruption;
+    ProgressBar bar;
+    for (std::size_t index = 0; index < setups.size(); ++index) {
+      const auto keep_going = [&](double done) {
+        bar.show((static_cast<double>(index) + done) / static_cast<double>(setups.size()),
+                 "of the points");
+        return !interruption.requested();
+      };
+      const Config& config = setups[index]->config();
+      config.located([&] {
+        simulate_rows(only_collective(config), config.cluster, comparisons[index].rows,
+                      workers_.value_or(usable_cores()), keep_going);
+      });
+    }
+  }
+
   static bool is_csv(const std::string& path) { return lower_case(path).ends_with(".csv"); }
 
   std::vector<OutputFile> output_files(const Config& config) const {
@@ -164,7 +203,8 @@ class CompareCommand final : public Command {
     for (const Bytes size : sizes(job.call(), measurements)) {
       for (const std::string& name : names) {
         const Collective variant = job.collective_with(size, name);
-        rows.push_back({.requested = name,
+        rows.push_back({.operation = job.call().operation,
+                        .requested = name,
                         .estimate = variant.estimate,
                         .host_costs = variant.host_costs,
                         .measured = measured_time(measurements, size)});

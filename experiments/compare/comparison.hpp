@@ -13,6 +13,7 @@
 namespace fabricsim {
 
 struct ComparisonRow {
+  Operation operation;
   std::string requested;  // an algorithm, or auto or best
   Estimate estimate;      // with the size, and the algorithm that was chosen
   HostCosts host_costs;

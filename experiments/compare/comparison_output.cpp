@@ -8,6 +8,7 @@
 
 #include "experiments/results/json.hpp"
 #include "experiments/results/result.hpp"
+#include "models/workloads/collective.hpp"
 #include "sim/text/quantity_text.hpp"
 
 namespace fabricsim {
@@ -145,12 +146,17 @@ Table comparison_table(const Comparison& comparison) {
       .add("busbw_GBps", "GB/s", "Bus bandwidth, as nccl-tests defines it",
            &Row::bus_gigabytes_per_second)
       .add("measured_us", "us", "On the real cluster", &Row::measured)
-      .add("error", "1", "Simulated, or else α-β, time over measured time, less 1", &Row::error);
+      .add("error", "1", "Simulated, or else α-β, time over measured time, less 1", &Row::error)
+      .add("operation", "text", "The collective",
+           [](const Row& row) { return std::string(name_of(row.operation)); });
   return table;
 }
 
-std::string comparison_json(const Comparison& comparison) {
-  Json json{{"rows", Json(comparison.rows.size(), Json::object())},
+namespace {
+
+Json to_json(const Comparison& comparison) {
+  Json json{{"operation", name_of(comparison.rows[0].operation)},
+            {"rows", Json(comparison.rows.size(), Json::object())},
             {"crossovers", Json::array()},
             {"median_errors", Json::array()}};
   for (const Column& column : comparison_table(comparison)) {
@@ -170,6 +176,16 @@ std::string comparison_json(const Comparison& comparison) {
                                      {"all_sizes", comparison.median_error(name)},
                                      {"from_256MiB", comparison.median_error(name, kLarge)}});
   }
+  return json;
+}
+
+}  // namespace
+
+std::string comparison_json(std::span<const Comparison> comparisons) {
+  Json json = to_json(comparisons[0]);
+  json["other_operations"] = Json::array();
+  for (const Comparison& other : comparisons.subspan(1))
+    json["other_operations"].push_back(to_json(other));
   return json_text(json);
 }
 

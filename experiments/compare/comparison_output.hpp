@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "experiments/compare/comparison.hpp"
@@ -12,7 +13,7 @@ std::string comparison_text(const Comparison& comparison);
 
 Table comparison_table(const Comparison& comparison);
 
-// The rows have the table's columns.
-std::string comparison_json(const Comparison& comparison);
+// The rows have the table's columns. Those after the first comparison are its `other_operations`.
+std::string comparison_json(std::span<const Comparison> comparisons);
 
 }  // namespace fabricsim

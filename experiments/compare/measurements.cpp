@@ -100,7 +100,73 @@ std::vector<Measurement> medians(const std::string& path, const std::vector<Meas
   return measurements;
 }
 
+// nccl-tests rounds a size below one element a rank down to nothing, and then does nothing.
+void drop_empty_rows(MeasuredTest& test) {
+  std::erase_if(test.rows, [](const MeasuredRow& row) { return row.size == 0_B; });
+}
+
+InputError no_rows_in(const std::string& path) {
+  return InputError(fmt::format(
+      "{}: has no rows of measurements; give the output of nccl-tests, or a CSV file with the "
+      "columns size_bytes and time_us",
+      path));
+}
+
+std::optional<Operation> operation_named(const MeasuredTest& test) {
+  for (const auto& [name, operation] : operation_choices()) {
+    if (test.name == nccl_tests_name(operation)) return operation;
+  }
+  return std::nullopt;
+}
+
+// For a test without a name. The longest name wins, since all_reduce holds reduce.
+Operation likely_operation(const std::string& path, const MeasuredTest& test, Operation usual) {
+  const auto letters = [](std::string text) {
+    std::erase_if(text, [](char letter) { return letter == '_' || letter == '-'; });
+    return lower_case(text);
+  };
+  std::size_t longest = 0;
+  std::vector<Operation> possible;
+  for (const auto& [name, operation] : operation_choices()) {
+    if (operation == Operation::kBarrier) continue;
+    if (test.ranks() > 0 && !mismatch(test, operation, test.ranks())) possible.push_back(operation);
+    const std::string word = letters(nccl_tests_name(operation));
+    if (word.size() <= longest || letters(file_name(path)).find(word) == word.npos) continue;
+    longest = word.size();
+    usual = operation;
+  }
+  return possible.size() == 1 ? possible[0] : usual;
+}
+
+std::uint32_t likely_ranks(const std::string& path, const MeasuredTest& test, Operation operation,
+                           std::uint32_t usual, const Fabric& fabric) {
+  if (test.ranks() > 0) return test.ranks();
+  const MeasuredRow row = std::ranges::max(test.rows, {}, &MeasuredRow::algorithm_bandwidth);
+  std::vector<std::uint32_t> fitting;
+  for (std::uint32_t ranks = 2; ranks <= fabric.hosts; ++ranks) {
+    if (ranks > fabric.gpus_per_server && ranks % fabric.gpus_per_server != 0 && ranks != usual)
+      continue;
+    // Only rounding to two decimals may explain a difference.
+    const double factor = bus_factor(operation, ranks);
+    if (std::abs(row.bus_bandwidth - factor * row.algorithm_bandwidth) <= 0.006 * (1 + factor))
+      fitting.push_back(ranks);
+  }
+  if (fitting.empty() || std::ranges::count(fitting, usual) > 0) return usual;
+  if (fitting.size() > 1) {
+    throw error_at(path, test.line,
+                   fmt::format("no ranks are listed, and busbw / algbw fits any count from {} to "
+                               "{}; give the whole log, or set job.0.ranks",
+                               fitting.front(), fitting.back()));
+  }
+  return fitting[0];
+}
+
 }  // namespace
+
+std::string MeasuredTable::title() const {
+  return fmt::format("{} on {}{}", name_of(operation), counted(ranks, "rank"),
+                     servers ? " in " + counted(*servers, "server") : "");
+}
 
 double median(std::vector<double> values) {
   if (values.empty()) return std::nan("");
@@ -117,10 +183,7 @@ std::vector<Measurement> read_measurements(const std::string& path, Operation op
   std::string nearest_miss;
   const MeasuredTest* first_with_hosts = nullptr;
   for (MeasuredTest& test : tests) {
-    // nccl-tests rounds a size below one element a rank down to nothing, and then does nothing.
-    if (operation != Operation::kBarrier) {
-      std::erase_if(test.rows, [](const MeasuredRow& row) { return row.size == 0_B; });
-    }
+    if (operation != Operation::kBarrier) drop_empty_rows(test);
     if (test.rows.empty()) continue;
     const std::optional<std::string> other = mismatch(test, operation, ranks);
     if (!other) {
@@ -134,14 +197,61 @@ std::vector<Measurement> read_measurements(const std::string& path, Operation op
     }
   }
   if (!rows.empty()) return medians(path, rows);
-  if (nearest_miss.empty()) {
-    throw InputError(fmt::format(
-        "{}: has no rows of measurements; give the output of nccl-tests, or a CSV file with the "
-        "columns size_bytes and time_us",
-        path));
-  }
+  if (nearest_miss.empty()) throw no_rows_in(path);
   throw InputError(fmt::format("{}; the job is {} on {} ranks, so change it or the file",
                                nearest_miss, name_of(operation), ranks));
+}
+
+std::vector<Operation> operations_in(const std::string& path, std::uint32_t ranks) {
+  TextFile file(path);
+  std::vector<Operation> operations;
+  for (MeasuredTest& test : read_tests(file)) {
+    drop_empty_rows(test);
+    const std::optional<Operation> operation = operation_named(test);
+    if (!operation || test.rows.empty() || mismatch(test, *operation, ranks)) continue;
+    if (std::ranges::count(operations, *operation) == 0) operations.push_back(*operation);
+  }
+  return operations;
+}
+
+std::vector<MeasuredTable> read_tables(const std::string& path, Operation usual,
+                                       std::uint32_t usual_ranks, const Fabric& fabric,
+                                       std::vector<Finding>& notes) {
+  TextFile file(path);
+  std::map<std::tuple<Operation, std::uint32_t, std::optional<std::uint32_t>>, MeasuredTest> merged;
+  for (MeasuredTest& test : read_tests(file)) {
+    drop_empty_rows(test);
+    if (test.rows.empty()) continue;
+    const std::optional<Operation> operation =
+        test.name.empty() ? likely_operation(path, test, usual) : operation_named(test);
+    if (!operation || test.ranks() == 1) {
+      notes.push_back(
+          {"import",
+           fmt::format("{}:{}: this test is left out, as {}.", path, test.line,
+                       operation ? "it has one rank" : "there is no operation " + test.name),
+           Severity::kNote});
+      continue;
+    }
+    const std::uint32_t ranks = likely_ranks(path, test, *operation, usual_ranks, fabric);
+    if (const std::optional<std::string> other = mismatch(test, *operation, ranks)) {
+      throw error_at(path, test.line,
+                     fmt::format("the measurements are for {}; they were taken for {} on {} ranks, "
+                                 "so set job.0.operation, or make the fabric larger",
+                                 *other, name_of(*operation), ranks));
+    }
+    const auto [known, is_new] = merged.try_emplace({*operation, ranks, test.servers()}, test);
+    if (is_new) continue;
+    check_same_hosts(path, known->second, test);
+    std::ranges::copy(test.rows, std::back_inserter(known->second.rows));
+  }
+  if (merged.empty()) throw no_rows_in(path);
+  std::vector<MeasuredTable> tables;
+  for (const auto& [kind, test] : merged) {
+    const auto& [operation, ranks, servers] = kind;
+    tables.push_back({fmt::format("{}:{}", path, test.line), operation, ranks, servers,
+                      medians(path, test.rows)});
+  }
+  return tables;
 }
 
 }  // namespace fabricsim

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "models/finding.hpp"
 #include "models/workloads/algorithm.hpp"
 
 namespace fabricsim {
@@ -12,6 +14,17 @@ namespace fabricsim {
 struct Measurement {
   Bytes size;
   Time time;
+};
+
+// All that one file holds of one operation on one set of ranks.
+struct MeasuredTable {
+  std::string place;  // "all_reduce.log:12"
+  Operation operation;
+  std::uint32_t ranks;
+  std::optional<std::uint32_t> servers;
+  std::vector<Measurement> rows;
+
+  std::string title() const;  // "all_reduce on 16 ranks in 2 servers"
 };
 
 // NaN of none.
@@ -22,5 +35,14 @@ double median(std::vector<double> values);
 // InputError if the file has no rows for this operation on this many ranks.
 std::vector<Measurement> read_measurements(const std::string& path, Operation operation,
                                            std::uint32_t ranks);
+
+// Those that the file names and has rows of, on this many ranks; in its order.
+std::vector<Operation> operations_in(const std::string& path, std::uint32_t ranks);
+
+// Every table of such a file. Where it does not name the operation, the file's name may, and
+// otherwise it is the `usual` one. Where it lists no ranks, busbw / algbw tells their number.
+std::vector<MeasuredTable> read_tables(const std::string& path, Operation usual,
+                                       std::uint32_t usual_ranks, const Fabric& fabric,
+                                       std::vector<Finding>& notes);
 
 }  // namespace fabricsim

@@ -160,6 +160,14 @@ std::int64_t MeasuredTest::ranks() const {
          std::ssize(devices);
 }
 
+std::optional<std::uint32_t> MeasuredTest::servers() const {
+  std::set<std::string_view> names;
+  for (const Device& device : devices) {
+    if (device.group == devices[0].group && !device.host.empty()) names.insert(device.host);
+  }
+  return names.empty() ? std::nullopt : std::optional<std::uint32_t>(names.size());
+}
+
 std::string MeasuredTest::hosts() const {
   std::set<std::string_view> names;
   for (const Device& device : devices) names.insert(device.host);

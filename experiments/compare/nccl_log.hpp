@@ -34,8 +34,9 @@ struct MeasuredTest {
   std::optional<bool> works_in_place;
   std::vector<MeasuredRow> rows;
 
-  std::int64_t ranks() const;  // of the first group
-  std::string hosts() const;   // "a, b"
+  std::int64_t ranks() const;                    // of the first group
+  std::optional<std::uint32_t> servers() const;  // the same, if the hosts are named
+  std::string hosts() const;                     // "a, b"
   bool could_be(Operation operation) const;
 };
 

@@ -17,6 +17,8 @@ Setup::Setup(Settings settings, const Catalog& catalog) : config_(std::move(sett
     fabric_ = flatten(graph);
     for (const auto& [key, size] : graph.worked_out) add_size("topology." + key, size);
     add_size("topology.gpus_per_server", fabric_.gpus_per_server);
+    add_size("topology.nics_per_server", fabric_.rails());
+    add_size("topology.scale_up_domain", fabric_.gpus_per_domain);
   });
   routes_ = config_.located([&] { return config_.fabric.build_routes(fabric_); });
   config_.prepare_jobs(fabric_, *routes_);

@@ -125,6 +125,34 @@ void add_links_between_switches(const JobLoad& load, Time& floor, bool alone,
   }
 }
 
+void add_scale_up(const JobLoad& load, Time floor, std::vector<Suspect>& suspects) {
+  if (load.scale_up.empty()) return;
+  using Load = JobLoad::ScaleUpLoad;
+  const auto name = [&](auto port) {
+    const auto index = static_cast<std::uint32_t>(port - load.scale_up.begin());
+    const std::string place = load.fabric.scale_up_port_name(index / 2);
+    if (load.fabric.scale_up->mesh) return "the link " + place;
+    return (index % 2 == 0 ? "the way out of " : "the way into ") + place;
+  };
+  const auto busiest = std::ranges::max_element(load.scale_up, {}, &Load::own);
+  if (const Time cost = climb(floor, busiest->own); cost > Time()) {
+    suspects.push_back(
+        {"busy_scale_up",
+         fmt::format("One scale-up link has more than its share: {} needs {} for {}.",
+                     name(busiest), readable(busiest->own), counted(busiest->flows, "flow")),
+         cost});
+  }
+  const auto shared = std::ranges::max_element(
+      load.scale_up, {}, [](const Load& port) { return port.own + port.fair_others; });
+  if (const Time cost = climb(floor, shared->own + shared->fair_others); cost > Time()) {
+    suspects.push_back(
+        {"other_jobs",
+         fmt::format("Other jobs share its scale-up links: they take about {} of {}.",
+                     readable(shared->fair_others), name(shared)),
+         cost});
+  }
+}
+
 }  // namespace
 
 // The loads climb to that of the busiest link, one cause a step.
@@ -167,6 +195,7 @@ std::vector<Suspect> bottlenecks(const JobLoad& load) {
          .place = load.place_of(port),
          .possible = possible});
   }
+  add_scale_up(load, std::max(floor, load.result.jobs[load.job].estimate.alpha_beta), suspects);
   return suspects;
 }
 

@@ -3,15 +3,18 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "topologies/paths.hpp"
+
 namespace fabricsim {
 namespace {
 
-// For each flow of another job, the share of its life that fell while `job` was using the network.
-std::vector<double> overlaps(const Outcome& outcome, std::uint32_t job) {
+// For each flow of another job, the share of its life that fell while `job` was using the network,
+// or with `any_links`, while it was sending at all.
+std::vector<double> overlaps(const Outcome& outcome, std::uint32_t job, bool any_links = false) {
   Time first = kNever;
   Time last;
   for (const FlowRecord& flow : outcome.flows) {
-    if (flow.job != job || !flow.uses_nic) continue;
+    if (flow.job != job || !(flow.uses_nic || any_links)) continue;
     first = std::min(first, flow.start);
     last = std::max(last, flow.end);
   }
@@ -164,6 +167,31 @@ void add_sprayed_loads(JobLoad& load, std::span<const Crossing> edges,
   }
 }
 
+void add_scale_up_loads(JobLoad& load) {
+  const Outcome& outcome = load.result.outcome;
+  const std::vector<double> overlap = overlaps(outcome, load.job, true);
+  load.scale_up.resize(2 * outcome.scale_up_ports.size());
+  for (const bool own : {true, false}) {
+    for (std::size_t row = 0; row < outcome.flows.size(); ++row) {
+      const FlowRecord& flow = outcome.flows[row];
+      if ((flow.job == load.job) != own) continue;
+      const auto ports =
+          scale_up_ports_between(load.fabric, load.setup.routes(), flow.source, flow.destination);
+      if (!ports) continue;
+      const Time needs = transmission_time(flow.delivered, load.fabric.scale_up_port_rate());
+      for (const std::uint32_t index : {2 * ports->out, 2 * ports->in + 1}) {
+        JobLoad::ScaleUpLoad& port = load.scale_up[index];
+        if (own) {
+          port.own += needs;
+          ++port.flows;
+        } else if (port.flows > 0) {
+          port.fair_others += std::min(needs.scaled(overlap[row]), port.own / port.flows);
+        }
+      }
+    }
+  }
+}
+
 }  // namespace
 
 bool transport_matters(const Result& result, std::uint32_t job) {
@@ -200,6 +228,7 @@ JobLoad::JobLoad(const Setup& of_setup, const Result& of_result, std::uint32_t o
       fair_others[port] += std::min(load, own[port] / flows[port]);
     }
   };
+  if (!outcome.scale_up_ports.empty()) add_scale_up_loads(*this);
   add(outcome.crossings);
   if (!outcome.crossings.empty()) return;
 

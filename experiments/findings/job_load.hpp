@@ -40,6 +40,15 @@ struct JobLoad {
   std::vector<Time> fair_others;     // the part of that which delays it if flows share fairly
   std::vector<std::uint32_t> flows;  // its own; 0 between switches if packets choose their paths
 
+  // The same of each scale-up port, first as it sends and then as it receives.
+  struct ScaleUpLoad {
+    Time own;
+    Time fair_others;
+    std::uint32_t flows = 0;
+  };
+
+  std::vector<ScaleUpLoad> scale_up;
+
   JobLoad(const Setup& of_setup, const Result& of_result, std::uint32_t of_job);
 
   Place place_of(PortId port) const;

@@ -75,6 +75,16 @@ void add_counts(SideBySide& table) {
     return fmt::format("{} in {}", with_commas(report.hosts),
                        counted(report.hosts / report.gpus_per_server, "server"));
   });
+  table.add("  NICs a server", [](const FabricReport& report) {
+    return report.nics_per_server < report.gpus_per_server ? with_commas(report.nics_per_server)
+                                                           : "";
+  });
+  table.add("  scale-up domains", [](const FabricReport& report) -> std::string {
+    if (report.gpus_per_domain == report.gpus_per_server) return "";
+    return fmt::format("{} of up to {} GPUs",
+                       with_commas((report.hosts - 1) / report.gpus_per_domain + 1),
+                       report.gpus_per_domain);
+  });
   table.add("switches", [](const FabricReport& report) { return with_commas(report.switches); });
   for (std::size_t tier = 1; tier <= tiers; ++tier) {
     add_for_tier(tier, tier_label(tier), [](const TierFigures& each) {
@@ -131,8 +141,9 @@ void add_bandwidth(SideBySide& table) {
             [](const FabricReport& report) { return readable(report.figures.scale_out); });
   table.add("scale-up, a host", [](const FabricReport& report) -> std::string {
     if (!report.scale_up) return "";
-    return fmt::format("{}, {:.3g}x ({})", readable(report.scale_up->rate),
-                       report.scale_up->rate / report.figures.scale_out, report.scale_up->name);
+    return fmt::format("{}, {:.3g}x ({}{})", readable(report.scale_up->rate),
+                       report.scale_up->rate / report.figures.scale_out, report.scale_up->name,
+                       report.scale_up->mesh ? ", a mesh" : "");
   });
   table.add("bandwidth x delay", [](const FabricReport& report) {
     return fmt::format("{} B in {}", with_commas(report.figures.bandwidth_delay_product.count()),
@@ -175,6 +186,9 @@ Json to_json(const FabricReport& report) {
           {"routing", report.routing},
           {"hosts", report.hosts},
           {"gpus_per_server", report.gpus_per_server},
+          {"nics_per_server", report.nics_per_server},
+          {"scale_up_domain", report.gpus_per_domain},
+          {"gpu", report.gpu},
           {"switches", report.switches},
           {"links", report.links},
           {"tiers", tiers},

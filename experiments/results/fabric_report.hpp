@@ -15,6 +15,9 @@ struct FabricReport {
   std::string routing;
   std::int64_t hosts;
   std::int64_t gpus_per_server;
+  std::int64_t nics_per_server;
+  std::int64_t gpus_per_domain;
+  std::string gpu;
   std::int64_t switches;
   std::int64_t links;
   std::optional<ScaleUp> scale_up;

@@ -37,7 +37,7 @@ CongestionControlTotals total_slowing(const Setup& setup, const Outcome& outcome
   for (const FlowRecord& flow : outcome.flows) {
     if (!flow.uses_nic) continue;
     const HostId sender = setup.routes().relay(flow.source, flow.destination);
-    const Rate line_rate = std::ranges::min(setup.fabric().ports_of(sender), {}, &Port::rate).rate;
+    const Rate line_rate = std::ranges::min(setup.fabric().nic_ports(sender), {}, &Port::rate).rate;
     if (flow.lowest_rate >= line_rate && flow.throttled == Time()) continue;
     ++totals.flows_slowed;
     if (flow.lowest_rate < line_rate)

@@ -164,6 +164,7 @@ Table nodes_table(const Fabric& fabric) {
   Columns(table, ids)
       .add("name", "text", "As messages call it", [&](NodeId id) { return fabric.node_name(id); })
       .add("server", "1", "A host's server; -1 for a switch", of_host(&Fabric::server_of))
+      .add("domain", "1", "A host's scale-up domain; -1 for a switch", of_host(&Fabric::domain_of))
       .add("rail", "1", "A host's rail; -1 for a switch", of_host(&Fabric::rail_of));
   Columns(table, fabric.nodes)
       .add("tier", "1", "0 for a host, 1 for a switch with hosts, 2 above that", &Node::tier)
@@ -221,6 +222,38 @@ void write_ports(Hdf5Writer& file, const Fabric& fabric, const Result& result) {
       .add("headroom_bytes", "B", "Room for what arrives after a pause",
            threshold(&PortThresholds::headroom));
   file.table("/ports", table);
+}
+
+Table scale_up_table(const Fabric& fabric, const Result& result) {
+  const std::vector<ScaleUpPortRecord>& records = result.outcome.scale_up_ports;
+  const std::uint32_t each = fabric.scale_up_ports_per_gpu();
+  const auto peer = [&](std::uint32_t port) -> std::int64_t {
+    if (!fabric.scale_up->mesh) return -1;
+    return fabric.first_in_domain(fabric.domain_of(port / each)) + port % each;
+  };
+  std::vector<std::uint32_t> ports = indices(records.size());
+  std::erase_if(ports, [&](std::uint32_t port) { return peer(port) == port / each; });
+  Table table;
+  Columns columns(table, ports);
+  columns
+      .add("host", "1", "Its GPU; row of /nodes", [&](std::uint32_t port) { return port / each; })
+      .add("peer", "1", "The GPU at its other end in a mesh, or -1 for a switch", peer)
+      .add("rate_Gbps", "Gb/s", "Payload rate",
+           [&](std::uint32_t) { return fabric.scale_up_port_rate(); })
+      .add("utilisation", "1", "Share of the run that it spent sending",
+           [&](std::uint32_t port) {
+             return transmission_time(records[port].sent, fabric.scale_up_port_rate()) /
+                    std::max(result.span, 1_ps);
+           })
+      .add("sent_bytes", "B", "All that it sent",
+           [&](std::uint32_t port) { return records[port].sent; })
+      .add("received_bytes", "B", "All that it received",
+           [&](std::uint32_t port) { return records[port].received; });
+  if (result.counters) {
+    columns.add("paused_us", "us", "Time that it had data but no credit",
+                [&](std::uint32_t port) { return records[port].paused; });
+  }
+  return table;
 }
 
 void write_events(Hdf5Writer& file, const Outcome& outcome) {
@@ -335,6 +368,7 @@ void write_run_file(const OutputFile& file, const Setup& setup, const Result& re
     writer.table("/flows", flows_table(result.outcome.flows, result.counters.has_value()));
     writer.table("/nodes", nodes_table(fabric));
     write_ports(writer, fabric, result);
+    if (fabric.scale_up) writer.table("/scale_up_ports", scale_up_table(fabric, result));
     if (result.outcome.pricing) return write_pricing(writer, *result.outcome.pricing);
     write_events(writer, result.outcome);
     write_series(writer, result.outcome.series);

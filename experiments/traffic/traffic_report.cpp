@@ -69,8 +69,9 @@ JobTraffic survey_job(const Job& job) {
     received[flow.destination] += flow.size.real();
     if (!crosses_network(job, flow)) continue;
     const HostId to = job.hosts()[flow.destination];
-    out_of_nic[job.platform().routes->relay(job.hosts()[flow.source], to)] += flow.size.real();
-    into_nic[to] += flow.size.real();
+    const HostId from = job.platform().routes->relay(job.hosts()[flow.source], to);
+    out_of_nic[job.platform().fabric->nic_of(from)] += flow.size.real();
+    into_nic[job.platform().fabric->nic_of(to)] += flow.size.real();
   }
   traffic.hotspot_factor = most_over_mean(sent);
   traffic.incast_factor = most_over_mean(received);

@@ -12,8 +12,7 @@ template <class PartOfSwitch>
 std::vector<std::uint32_t> hosts_with_their_leaf(const Fabric& fabric, PartOfSwitch part_of) {
   std::vector<std::uint32_t> parts(fabric.nodes.size());
   for (NodeId node = 0; node < parts.size(); ++node) {
-    const bool attached = fabric.is_host(node) && !fabric.ports_of(node).empty();
-    parts[node] = part_of(attached ? fabric.ports_of(node).front().peer : node);
+    parts[node] = part_of(fabric.is_host(node) ? fabric.nic_ports(node).front().peer : node);
   }
   return parts;
 }

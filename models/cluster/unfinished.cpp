@@ -66,10 +66,12 @@ std::string describe_failure(const Cluster& cluster, const Failure& failure) {
     return std::any_of(down.begin() + fabric.first_port[host],
                        down.begin() + fabric.first_port[host + 1], std::identity());
   };
+  const HostId from = fabric.nic_of(flow.way.relay);
+  const HostId to = fabric.nic_of(flow.receiver->host);
   const char* cause = "Its path did not get round a fault";
-  if (!has_live_path(fabric, down, flow.way.relay, flow.receiver->host)) {
+  if (!has_live_path(fabric, down, from, to)) {
     cause = "The fabric is cut in two between them";
-  } else if (has_dead_port(flow.way.relay) || has_dead_port(flow.receiver->host)) {
+  } else if (has_dead_port(from) || has_dead_port(to)) {
     cause = "One of their NIC ports is down, and an open connection does not move to another";
   }
   return fmt::format("{} {}: the faults take down {}, such as {}.", text, cause,

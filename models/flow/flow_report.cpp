@@ -2,6 +2,8 @@
 
 #include <tuple>
 
+#include "topologies/paths.hpp"
+
 namespace fabricsim {
 namespace {
 
@@ -19,7 +21,10 @@ class FlowRows {
       : ledger_(ledger),
         platform_(ledger.setting.platform),
         outcome_(outcome),
-        wire_bytes_(platform_.fabric->ports.size()) {}
+        wire_bytes_(platform_.fabric->ports.size()) {
+    outcome.scale_up_ports.resize(std::size_t{platform_.fabric->hosts} *
+                                  platform_.fabric->scale_up_ports_per_gpu());
+  }
 
   // `shares` are all of one flow.
   void add(std::uint32_t job, std::span<const FlowShare> shares) {
@@ -33,6 +38,11 @@ class FlowRows {
     const HostId destination = ledger_.jobs[job]->hosts()[all.flow.destination];
     const LinkModel link = link_between(platform_, source, destination);
     if (!link.within_server) add_path(job, all);
+    const Fabric& fabric = *platform_.fabric;
+    if (const auto ports = scale_up_ports_between(fabric, *platform_.routes, source, destination)) {
+      outcome_.scale_up_ports[ports->out].sent += all.delivered;
+      outcome_.scale_up_ports[ports->in].received += all.delivered;
+    }
     const Seconds alone = link.time(all.flow.size.real()) + link.acknowledgement;
     outcome_.flows.push_back({.job = job,
                               .source = source,

@@ -56,6 +56,7 @@ void Server::run_events(Time until) {
 }
 
 void Server::add_fault(HostId host, const SlowSpell& spell) {
+  host = context_.network.fabric.nic_of(host);
   for (PortId port = context_.network.fabric.first_port[host];
        port < context_.network.fabric.first_port[host + 1]; ++port) {
     const auto known =

@@ -89,10 +89,10 @@ Pipeline Algorithm::pipeline(double scale_up_hops, double scale_out_hops, double
 }
 
 Seconds Algorithm::all_pairs_time(const Costs& costs, double size) const {
-  const double mates = group().largest_server() - 1;
-  const double smallest_server = group().server_count() > 1 ? group().rails() : ranks();
-  return exchange_time(costs, {group().scale_up_link(), mates},
-                       {scale_out_link(), ranks() - smallest_server}, size);
+  const double mates = group().is_mesh() ? 1 : group().largest_server() - 1;
+  return exchange_time(
+      costs, {group().scale_up_link(), mates},
+      {group().crowded(scale_out_link()), 1.0 * ranks() - group().smallest_server()}, size);
 }
 
 Bytes Algorithm::largest_share() const {

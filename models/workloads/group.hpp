@@ -43,11 +43,25 @@ class Group {
 
   std::uint32_t largest_server() const { return largest_server_; }
 
-  // The NICs that every server can bring, or 1 if there is but one server.
-  std::uint32_t rails() const { return static_cast<std::uint32_t>(rings_.size()); }
+  std::uint32_t smallest_server() const { return smallest_server_; }
 
-  // Between them the rings use each NIC once in each direction.
-  const RingOrder& ring(std::uint32_t rail) const { return rings_[rail]; }
+  // The NICs that every server can bring, or 1 if there is but one server.
+  std::uint32_t rails() const { return rails_; }
+
+  bool is_mesh() const { return largest_server_ > 1 && platform_.fabric->scale_up->mesh; }
+
+  // One for each rail, so that between them they use each NIC once in each direction. In a mesh
+  // they also use its links evenly, which within one server takes two for each link of a GPU.
+  std::uint32_t rings() const { return static_cast<std::uint32_t>(rings_.size()); }
+
+  // Channels take the rings in turn.
+  const RingOrder& ring(std::uint32_t channel) const { return rings_[channel % rings()]; }
+
+  // The most of so many channels whose rings cross one link of a mesh.
+  std::uint32_t channels_on_a_mesh_link(std::uint32_t channels) const;
+
+  // A link between servers, while all the members that share a NIC send at once.
+  LinkModel crowded(LinkModel link) const;
 
   LinkModel link(Member from, Member to) const {
     return link_between(platform_, hosts_[from], hosts_[to]);
@@ -69,7 +83,10 @@ class Group {
 
  private:
   void sort_into_servers();
-  RingOrder make_ring(std::uint32_t rail, std::uint32_t rails) const;
+  void make_rings();
+  std::uint32_t entry_turn(std::uint32_t server) const;
+  std::vector<Member> plain_ring(std::uint32_t rail) const;
+  std::vector<Member> ring_through_meshes(std::uint32_t rail) const;
   void survey_links();
 
   Platform platform_;
@@ -79,6 +96,9 @@ class Group {
   std::vector<std::uint32_t> server_of_;
   std::vector<std::uint32_t> index_in_server_;
   std::uint32_t largest_server_ = 0;
+  std::uint32_t smallest_server_ = 0;
+  std::uint32_t rails_ = 1;
+  std::uint32_t members_per_nic_ = 1;
   std::vector<RingOrder> rings_;
   LinkModel scale_up_link_;
   LinkModel ring_link_;

@@ -20,12 +20,13 @@ class HostPool {
   void reserve(HostId host) { ++tenants_[host]; }
 
   // Free hosts while there are any, and then the least shared, in blocks of `together` within a
-  // server. A job on every host, such as background traffic, keeps no other off them.
+  // scale-up domain. A job on every host, such as background traffic, keeps no other off them.
   std::vector<HostId> take(Placement placement, std::uint32_t count, std::uint32_t together,
                            RandomStream random);
 
  private:
   void prefer_free(std::vector<HostId>& hosts, std::uint32_t together, std::uint32_t block) const;
+  void prefer_one_rack(std::vector<HostId>& hosts, std::uint32_t count) const;
 
   const Fabric* fabric_;
   std::vector<std::uint32_t> tenants_;  // of each host

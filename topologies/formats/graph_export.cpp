@@ -23,11 +23,17 @@ void describe_servers(boost::dynamic_properties& properties, const Graph& graph)
   const auto constant = [&](const std::string& name, const auto& value) {
     describe<Graph*>(properties, name, [value](Graph*) { return value; });
   };
-  if (graph.gpus_per_server.value_or(1) == 1) return;
-  constant("gpus_per_server", *graph.gpus_per_server);
+  if (graph.gpu && graph.gpu->name != gpu_with(graph.scale_up).name)
+    constant("gpu", std::string(graph.gpu->name));
+  const std::uint32_t gpus = graph.gpus_per_server.value_or(1);
+  if (gpus == 1 && !graph.scale_up) return;
+  constant("gpus_per_server", gpus);
+  if (graph.gpus_per_nic > 1) constant("nics_per_server", gpus / graph.gpus_per_nic);
+  if (graph.gpus_per_domain > gpus) constant("scale_up_domain", *graph.gpus_per_domain);
   constant("rails", std::string(graph.regularity.has_rails ? "true" : "false"));
   constant("scale_up", graph.scale_up ? graph.scale_up->name : "none");
   if (!graph.scale_up) return;
+  if (graph.scale_up->mesh) constant("scale_up_mesh", std::string("true"));
   constant("scale_up_rate", exact_text(graph.scale_up->rate));
   constant("scale_up_delay", exact_text(graph.scale_up->delay));
 }

@@ -154,6 +154,21 @@ void read_servers(const GraphmlDocument& document, Graph& graph) {
   const auto text = [&](std::string_view name) { return document.text(document.graph(), name); };
   graph.gpus_per_server = document.number(document.graph(), "gpus_per_server");
   if (graph.gpus_per_server == 0U) throw InputError("gpus_per_server must be at least 1");
+  const std::uint32_t gpus = graph.gpus_per_server.value_or(1);
+  const std::uint32_t nics = document.number(document.graph(), "nics_per_server").value_or(gpus);
+  if (nics == 0 || gpus % nics != 0)
+    throw InputError("nics_per_server must divide gpus_per_server");
+  graph.gpus_per_nic = gpus / nics;
+  graph.gpus_per_domain = document.number(document.graph(), "scale_up_domain");
+  if (graph.gpus_per_domain == 0U || graph.gpus_per_domain > std::uint32_t{kMostGpusTogether})
+    throw InputError(fmt::format("scale_up_domain must be from 1 to {}", kMostGpusTogether));
+  if (const auto gpu = text("gpu")) {
+    const auto known = std::ranges::find(gpu_models(), lower_case(*gpu), &GpuModel::name);
+    if (known != gpu_models().end())
+      graph.gpu = *known;
+    else
+      graph.notes.push_back(fmt::format("The GPU '{}' is unknown, and is left out.", *gpu));
+  }
   graph.regularity.has_rails = lower_case(text("rails").value_or("")) == "true";
   const auto name = text("scale_up");
   const auto rate = text("scale_up_rate");
@@ -163,6 +178,7 @@ void read_servers(const GraphmlDocument& document, Graph& graph) {
   } else if (rate && delay) {
     graph.scale_up = {std::string(name.value_or("custom")), parse_link_rate(*rate),
                       parse_link_delay(*delay)};
+    graph.scale_up->mesh = lower_case(text("scale_up_mesh").value_or("")) == "true";
   } else if (name || rate || delay) {
     throw InputError("a scale-up switch needs both scale_up_rate and scale_up_delay");
   }

@@ -49,8 +49,10 @@ void add_network(Graph& graph, const ClosShape& shape, const ClosWiring& wiring,
          ++each) {
       const NodeId leaf = graph.add_node(1, pod);
       for (std::int64_t server = first_server; server < end_server; ++server) {
-        const auto host = static_cast<HostId>(server * shape.rails + each / wiring.homes());
-        graph[host].group = graph[leaf].group;
+        const auto host = static_cast<HostId>((server * shape.rails + each / wiring.homes()) *
+                                              shape.gpus_per_nic);
+        for (HostId gpu = host; gpu < host + shape.gpus_per_nic; ++gpu)
+          graph[gpu].group = graph[leaf].group;
         graph.connect(host, leaf, wiring.link);
       }
     }
@@ -96,9 +98,11 @@ void ClosWiring::declare(const Parameters& parameters, bool may_have_cores) {
   parameters.add("dual_homed", dual_homed, "Whether a host has a link to each of two leaves");
 }
 
-Graph FoldedClos::generate(int gpus_per_server) const {
-  const ClosShape clos = shape(gpus_per_server);
-  check_size(size_key_, product(clos.servers, clos.rails), count_links(clos, wiring_));
+Graph FoldedClos::generate(int gpus_per_server) const { return wire(shape(gpus_per_server)); }
+
+Graph FoldedClos::wire(const ClosShape& clos) const {
+  check_size(size_key_, product(clos.servers, clos.rails, clos.gpus_per_nic),
+             count_links(clos, wiring_));
 
   Graph graph(clos.description);
   if (wiring_.planes > 1) graph.description += fmt::format(", {} planes", wiring_.planes);
@@ -106,7 +110,8 @@ Graph FoldedClos::generate(int gpus_per_server) const {
   graph.notes = clos.notes;
   graph.worked_out = clos.worked_out;
   graph.regularity = {.has_rails = clos.rails > 1, .assured_rate = assured_rate(clos, wiring_)};
-  graph.add_nodes(clos.servers * clos.rails, 0);
+  graph.gpus_per_nic = clos.gpus_per_nic;
+  graph.add_nodes(clos.servers * clos.rails * clos.gpus_per_nic, 0);
   const std::int64_t rails_together = clos.rails_apart ? 1 : clos.rails;
   for (std::int64_t plane = 0; plane < wiring_.planes; ++plane) {
     for (std::int64_t rail = 0; rail < clos.rails; rail += rails_together) {

@@ -18,6 +18,7 @@ struct ClosShape {
   std::string description;
   std::int64_t servers = 0;
   std::int64_t rails = 1;
+  std::int64_t gpus_per_nic = 1;
   bool rails_apart = false;  // each rail has its own spines and cores
   std::int64_t servers_per_leaf = 1;
   std::int64_t pods = 1;
@@ -75,6 +76,7 @@ class FoldedClos : public Topology {
   explicit FoldedClos(std::string_view size_key) : size_key_(size_key) {}
 
   virtual ClosShape shape(int gpus_per_server) const = 0;
+  Graph wire(const ClosShape& clos) const;
 
   ClosWiring wiring_;
 

@@ -3,6 +3,7 @@
 
 #include "sim/model.hpp"
 #include "topologies/generators/clos_design.hpp"
+#include "topologies/graph.hpp"
 
 namespace fabricsim {
 
@@ -11,7 +12,7 @@ class RailFabric : public FoldedClos {
   explicit RailFabric(bool rails_apart) : FoldedClos("servers"), rails_apart_(rails_apart) {}
 
   void declare(const Parameters& parameters) override {
-    parameters.require("servers", servers_, "Servers; each GPU of one is on its own rail",
+    parameters.require("servers", servers_, "Servers; each NIC of one is on its own rail",
                        {1, kMostHosts});
     design_.declare(parameters);
     wiring_.declare(parameters, true);
@@ -19,8 +20,14 @@ class RailFabric : public FoldedClos {
 
   std::optional<int> usual_gpus_per_server() const override { return 8; }
 
+  Graph generate_sharing(int gpus_per_server, int gpus_per_nic) const override {
+    return wire(shape_sharing(gpus_per_server, gpus_per_nic));
+  }
+
  private:
-  ClosShape shape(int gpus_per_server) const override {
+  ClosShape shape(int gpus_per_server) const override { return shape_sharing(gpus_per_server, 1); }
+
+  ClosShape shape_sharing(int gpus_per_server, int gpus_per_nic) const {
     if (servers_ * gpus_per_server > kMostHosts) {
       throw SettingError(
           "topology.servers",
@@ -31,7 +38,8 @@ class RailFabric : public FoldedClos {
         {.description = fmt::format("rail-{}, {} x {} GPUs", rails_apart_ ? "only" : "optimized",
                                     servers_, gpus_per_server),
          .servers = servers_,
-         .rails = gpus_per_server,
+         .rails = gpus_per_server / gpus_per_nic,
+         .gpus_per_nic = gpus_per_nic,
          .rails_apart = rails_apart_},
         wiring_);
   }

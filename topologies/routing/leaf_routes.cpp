@@ -9,6 +9,7 @@ namespace fabricsim {
 
 LeafRoutes::LeafRoutes(const Fabric& fabric)
     : hosts_(fabric.hosts),
+      gpus_per_nic_(fabric.gpus_per_nic),
       first_port_(fabric.first_port.begin(), fabric.first_port.begin() + fabric.hosts + 1),
       addresses_(first_port_.back()) {
   PortIndex last_host_port = 0;
@@ -43,7 +44,7 @@ void LeafRoutes::next_hops(const RouteQuery& query, std::vector<NextHop>& candid
 }
 
 std::vector<Endpoints> LeafRoutes::endpoints(HostId source, HostId destination) const {
-  return {{first_port_[source], first_port_[destination]}};
+  return {{first_port_[nic_of(source)], first_port_[nic_of(destination)]}};
 }
 
 }  // namespace fabricsim

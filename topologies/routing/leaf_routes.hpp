@@ -29,7 +29,10 @@ class LeafRoutes : public Routes {
 
   std::uint32_t switch_at(Address address) const { return leaves_[address >> port_bits_]; }
 
+  HostId nic_of(HostId host) const { return host - host % gpus_per_nic_; }
+
   std::uint32_t hosts_;
+  std::uint32_t gpus_per_nic_;
   std::uint32_t port_bits_ = 0;
   std::vector<std::uint32_t> leaves_;  // the switches that have hosts
   std::vector<PortId> first_port_;     // of each host, and then the end

@@ -54,12 +54,14 @@ class TableRoutes final : public LeafRoutes {
   std::unique_ptr<Routes> avoiding(const Fabric& fabric,
                                    std::span<const PortId> down) const override {
     auto rerouted = std::make_unique<TableRoutes>(fabric, rule_, switch_peers(fabric, down), this);
-    rerouted->use_pxn(pxn_rails());
+    rerouted->use_pxn(pxn_rails(), gpus_per_nic_);
     return rerouted;
   }
 
   // Each source port takes the nearest destination port, and the like-numbered one in a tie.
   std::vector<Endpoints> endpoints(HostId source, HostId destination) const override {
+    source = nic_of(source);
+    destination = nic_of(destination);
     std::vector<Endpoints> found;
     const PortId choices = first_port_[destination + 1] - first_port_[destination];
     for (PortId from = first_port_[source]; from < first_port_[source + 1]; ++from) {

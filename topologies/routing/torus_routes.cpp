@@ -12,7 +12,7 @@ class TorusRoutes final : public LeafRoutes {
   TorusRoutes(const Fabric& fabric, std::vector<int> dimensions)
       : LeafRoutes(fabric),
         dimensions_(std::move(dimensions)),
-        host_ports_(fabric.hosts / fabric.switches()) {}
+        host_ports_(fabric.first_port[fabric.hosts] / fabric.switches()) {}
 
   int lanes() const override { return 2; }
 

@@ -60,7 +60,7 @@ class SlowReceiverFault : public HostFault {
                          "a slow receiver pauses its switch, which takes PFC or credits; on a "
                          "lossy fabric use slow_link");
     }
-    const std::span<const Port> ports = network.fabric.ports_of(host(network.fabric));
+    const std::span<const Port> ports = network.fabric.nic_ports(host(network.fabric));
     if (std::ranges::none_of(ports, [&](const Port& port) { return rate_ < port.rate; })) {
       throw SettingError(key("rate"), "must be below the rate of the host's link");
     }

@@ -99,12 +99,12 @@ class BinomialTree final : public Algorithm {
     const Platform& platform = group().platform();
     const Bytes sent = framing().sent(call().size);
     if (group().server_of(me) == group().server_of(child)) {
-      return transmission_time(sent, platform.fabric->scale_up->rate);
+      return transmission_time(sent, platform.fabric->scale_up_port_rate());
     }
     const Rate line_rate = injection_rate(*platform.fabric, group().host(me));
     const Time on_wire = transmission_time(platform.wire.on_wire(sent), line_rate);
     const std::optional<Rate> feed = platform.stack.bandwidth;
-    const std::size_t ports = platform.fabric->ports_of(group().host(me)).size();
+    const std::size_t ports = platform.fabric->nic_ports(group().host(me)).size();
     return feed ? std::max(on_wire, transmission_time(sent, *feed * ports)) : on_wire;
   }
 };

@@ -74,7 +74,7 @@ class Recursive final : public Algorithm {
     for (int index = 0; index < rounds(); ++index) {
       const Round round = round_of(sender, index);
       const double size = call().size.real() * round.shares / ranks();
-      time += lockstep_time(costs, {group().link(sender, round.to), 1}, size);
+      time += lockstep_time(costs, {group().crowded(group().link(sender, round.to)), 1}, size);
       sender = round.to;
     }
     return time;

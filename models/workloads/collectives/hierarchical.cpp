@@ -40,7 +40,7 @@ class Hierarchical final : public Algorithm {
     const double size = call().size.real();
     const Seconds one_pass =
         lockstep_time(costs, {group().scale_up_link(), width_ - 1.0}, size / width_) +
-        lockstep_time(costs, {column_link_, rows() - 1.0}, size / ranks());
+        lockstep_time(costs, {group().crowded(column_link_), rows() - 1.0}, size / ranks());
     return scatters() && gathers() ? 2 * one_pass : one_pass;
   }
 

@@ -41,7 +41,8 @@ class Pairwise final : public Algorithm {
     Seconds time = 0;
     for (std::uint32_t shift = 1; shift < ranks(); ++shift) {
       const Member to = (sender + shift) % ranks();
-      time += lockstep_time(costs, {group().link(sender, to), 1}, call().size.real() / ranks());
+      time += lockstep_time(costs, {group().crowded(group().link(sender, to)), 1},
+                            call().size.real() / ranks());
       sender = to;
     }
     return time;

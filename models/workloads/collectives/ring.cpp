@@ -47,13 +47,13 @@ class RingAlgorithm final : public Algorithm {
     const double servers = group().server_count();
     const double crossings = servers > 1 ? std::ceil(steps * servers / ranks()) : 0;
     const double slice = call().size.real() / channels() / (1.0 * ranks() * loops * slices);
-    return ring_time(costs, pipeline(steps - crossings, crossings, slice), slices);
+    return ring_time(costs, along_rings(steps - crossings, crossings, slice), slices);
   }
 
   // A chain's members pass on one call's chunks while those further down still get the last's.
   // With several rings, the last member of one chain is early in another, and holds it up.
   Seconds period(const Costs& costs) const override {
-    if (!is_rooted() || std::min(channels(), group().rails()) > 1) return alpha_beta(costs);
+    if (!is_rooted() || std::min(channels(), group().rings()) > 1) return alpha_beta(costs);
     return chain_period(costs, chain(), chain_chunks());
   }
 
@@ -70,9 +70,7 @@ class RingAlgorithm final : public Algorithm {
     return call().operation == Operation::kBroadcast || call().operation == Operation::kReduce;
   }
 
-  const RingOrder& ring_of(std::uint32_t channel) const {
-    return group().ring(channel % group().rails());
-  }
+  const RingOrder& ring_of(std::uint32_t channel) const { return group().ring(channel); }
 
   std::uint32_t steps_per_loop() const { return (ranks() - 1) * (scatters() && gathers() ? 2 : 1); }
 
@@ -98,10 +96,16 @@ class RingAlgorithm final : public Algorithm {
     return servers - 1;
   }
 
+  Pipeline along_rings(double scale_up_hops, double scale_out_hops, double chunk) const {
+    Pipeline path = pipeline(scale_up_hops, scale_out_hops, chunk);
+    if (group().is_mesh()) path.channels_per_gpu = group().channels_on_a_mesh_link(channels());
+    return path;
+  }
+
   Pipeline chain() const {
     const double crossings = chain_crossings();
     const double chunk = call().size.real() / channels() / static_cast<double>(chain_chunks());
-    return pipeline(ranks() - 1 - crossings, crossings, chunk);
+    return along_rings(ranks() - 1 - crossings, crossings, chunk);
   }
 
   Cuts cuts() const {

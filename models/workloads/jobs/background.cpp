@@ -69,7 +69,8 @@ class Background final : public FlowList {
   }
 
   double bytes_per_second(RankId rank) const {
-    return injection_rate(*platform().fabric, hosts()[rank]).real() / 8;
+    return injection_rate(*platform().fabric, hosts()[rank]).real() / 8 /
+           platform().fabric->gpus_per_nic;
   }
 
   // The bytes that all its hosts could send.

@@ -108,7 +108,7 @@ class LeastReplay final : public Replay {
     const Fabric& fabric = *site_.platform.fabric;
     for (const HostId host : site_.hosts) {
       nic_.rate = std::max(nic_.rate, injection_rate(fabric, host));
-      for (const Port& port : fabric.ports_of(host)) nic_.delay = std::min(nic_.delay, port.delay);
+      for (const Port& port : fabric.nic_ports(host)) nic_.delay = std::min(nic_.delay, port.delay);
     }
     if (fabric.scale_up) scale_up_ = {fabric.scale_up->rate, fabric.scale_up->delay};
   }

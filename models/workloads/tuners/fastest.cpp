@@ -71,7 +71,7 @@ class PlanSizer {
           static_cast<std::uint32_t>(std::clamp<double>(needed, least, nccl::kMostChannels)));
     }
     const std::uint32_t enough =
-        std::max(std::min(per_rail * group_.rails(), nccl::kMostChannels), least * group_.rails());
+        std::max(std::min(per_rail * group_.rings(), nccl::kMostChannels), least * group_.rings());
     if (!pipelined) return enough;
     return std::clamp<std::int64_t>(call_.size.count() / least_bytes.count(), 1, enough);
   }
