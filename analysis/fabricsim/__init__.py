@@ -1,6 +1,15 @@
 """Runs fabricsim and reads its results as pandas frames. The plots are in `fabricsim.plot`."""
 
-from fabricsim.commands import CommandError, UnfinishedWarning, compare, run, sweep, topology
+from fabricsim.commands import (
+    CommandError,
+    UnfinishedWarning,
+    check,
+    compare,
+    run,
+    sweep,
+    topology,
+    traffic,
+)
 from fabricsim.comparisons import load_comparison
 from fabricsim.files import FormatError
 from fabricsim.runs import Run, load
@@ -13,6 +22,7 @@ __all__ = [
     "Run",
     "Sweep",
     "UnfinishedWarning",
+    "check",
     "chrome_trace",
     "compare",
     "load",
@@ -22,4 +32,5 @@ __all__ = [
     "run",
     "sweep",
     "topology",
+    "traffic",
 ]

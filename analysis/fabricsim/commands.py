@@ -90,6 +90,18 @@ def topology(config: PathLike, overrides: Overrides | None = None) -> dict[str, 
     return _call("topology", config, overrides)
 
 
+def traffic(
+    config: PathLike, overrides: Overrides | None = None, *, target: str | None = None
+) -> dict[str, Any]:
+    """Each job's bytes and its step by formula, as `fabricsim traffic --json` gives them."""
+    return _call("traffic", config, overrides, target=target)
+
+
+def check(config: PathLike, overrides: Overrides | None = None) -> dict[str, Any]:
+    """What is doubtful about an experiment, as `fabricsim check --json` gives it."""
+    return _call("check", config, overrides)
+
+
 def _program() -> str:
     built = Path(__file__).resolve().parents[2] / "build/bin/fabricsim"
     name = os.environ.get("FABRICSIM") or (str(built) if built.exists() else "fabricsim")

@@ -48,6 +48,7 @@ std::string link_model(std::string_view name, const std::optional<AlphaBeta>& li
 
 // "step time 12.5 ms", "scaling efficiency 0.91"
 std::string figure_text(const JobFigure& figure) {
+  if (figure.name == "memory_bytes") return "memory " + readable(Bytes::nearest(figure.value));
   const bool is_time = figure.unit == "us";
   std::string name = figure.name.substr(0, is_time ? figure.name.rfind('_') : figure.name.size());
   std::ranges::replace(name, '_', ' ');

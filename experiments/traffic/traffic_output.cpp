@@ -40,6 +40,23 @@ std::string parts_text(const JobTraffic& job) {
                             outside.empty() ? "" : "; between servers, " + outside);
 }
 
+std::string times_text(std::string_view label, const NamedTimes& times) {
+  std::string text;
+  for (const auto& [name, time] : times) {
+    if (time > Time())
+      text += fmt::format("{}{} {}", text.empty() ? "" : ", ", name, readable(time));
+  }
+  return text.empty() ? "" : fmt::format("  {:<14}{}\n", label, text);
+}
+
+std::string utilisation_text(const JobTraffic& job) {
+  const auto mfu = std::ranges::find(job.figures, "mfu", &JobFigure::name);
+  const auto memory = std::ranges::find(job.figures, "memory_bytes", &JobFigure::name);
+  if (mfu == job.figures.end() || memory == job.figures.end()) return "";
+  return fmt::format("  GPUs          MFU {:.1f}%; the fullest holds {}\n", 100 * mfu->value,
+                     bytes_text(memory->value));
+}
+
 std::string target_text(const JobTraffic& job, Time target) {
   if (std::isnan(job.needed_gbps)) {
     return fmt::format(
@@ -96,6 +113,9 @@ Json job_traffic_json(const JobTraffic& job, std::optional<Time> target) {
                                 {"busiest_rank_bytes", part.most},
                                 {"between_servers_bytes_per_rank", part.mean_between_servers}};
   }
+  for (const auto& [name, time] : job.breakdown) json["breakdown"][name + "_us"] = to_cell(time);
+  for (const auto& [name, time] : job.computation) json["compute"][name + "_us"] = to_cell(time);
+  for (const JobFigure& figure : job.figures) json[figure.name] = figure.value;
   if (target) {
     json["target"] = {{"time_us", to_cell(*target)},
                       {"needed_Gbps", job.needed_gbps},
@@ -122,6 +142,8 @@ std::string traffic_text(const TrafficReport& report) {
                           job.incast_factor);
     }
     text += fmt::format("  α-β           {} a step\n", readable(job.alpha_beta));
+    text += times_text("Spent on", job.breakdown) + times_text("Compute", job.computation) +
+            utilisation_text(job);
     text += fmt::format(
         "  Lower bound   {} on this fabric{}\n", readable(job.lower_bound),
         job.lower_bound > report.target.value_or(kNever) ? ", which cannot meet the target" : "");

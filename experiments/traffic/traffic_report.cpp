@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "experiments/findings/traffic_survey.hpp"
+#include "models/records.hpp"
 #include "sim/text/quantity_text.hpp"
 
 namespace fabricsim {
@@ -49,6 +50,12 @@ std::vector<FlowDemand> matrix_of(const std::vector<TrafficPart>& parts) {
   return merged(std::move(flows));
 }
 
+std::vector<JobFigure> figures_by_formula(const Job& job, const Estimate& estimate) {
+  Outcome outcome;
+  outcome.jobs.assign(job.index() + 1, {.exposed = estimate.exposed});
+  return job.figures(outcome, estimate.alpha_beta);
+}
+
 JobTraffic survey_job(const Job& job) {
   const std::vector<TrafficPart> parts = job.traffic();
   const Estimate estimate = job.estimate();
@@ -57,7 +64,10 @@ JobTraffic survey_job(const Job& job) {
                      .hosts = job.hosts(),
                      .alpha_beta = estimate.alpha_beta / job.repeat(),
                      .lower_bound = estimate.lower_bound / job.repeat(),
+                     .breakdown = job.breakdown(),
+                     .computation = job.computation(),
                      .matrix = matrix_of(parts)};
+  if (!traffic.breakdown.empty()) traffic.figures = figures_by_formula(job, estimate);
   for (const TrafficPart& part : parts) traffic.parts.push_back(total_part(job, part));
 
   std::vector<double> sent(job.hosts().size());

@@ -23,6 +23,9 @@ struct JobTraffic {
   std::vector<HostId> hosts;
   Time alpha_beta;
   Time lower_bound;  // on this fabric, as its links are
+  NamedTimes breakdown;
+  NamedTimes computation;
+  std::vector<JobFigure> figures;  // if a step took its α-β time
   std::vector<PartTotals> parts;
   std::vector<FlowDemand> matrix;  // a row for each pair of ranks that talk, in order
   double hotspot_factor;           // the busiest sender's bytes over the mean

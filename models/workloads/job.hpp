@@ -17,6 +17,7 @@
 namespace fabricsim {
 
 class Algorithm;
+class PipelineSchedule;
 class TraceFormat;
 class Tuner;
 struct Outcome;
@@ -26,6 +27,7 @@ struct WorkloadModels {
   Registry<Algorithm> algorithms;
   Registry<Tuner> tuners;
   Registry<TraceFormat> trace_formats;
+  Registry<PipelineSchedule> pipeline_schedules;
 };
 
 // What formulas say of all the rounds of a job alone on its fabric. Times run from the job's start.
@@ -38,7 +40,10 @@ struct Estimate {
   std::string protocol;
   std::optional<AlphaBeta> scale_out;  // each is there if the job uses such links
   std::optional<AlphaBeta> scale_up;
+  std::vector<Time> exposed;  // of the α-β time, by the parts of a schedule
 };
+
+using NamedTimes = std::vector<std::pair<std::string, Time>>;
 
 // Of two links of a kind, an estimate names the one with the longer α.
 void keep_longer(std::optional<AlphaBeta>& kept, const std::optional<AlphaBeta>& other);
@@ -92,6 +97,9 @@ class Job : public PlacedJob {
 
   const std::string& name() const { return name_; }
 
+  // Of its records in an Outcome.
+  std::uint32_t index() const { return index_; }
+
   const Platform& platform() const { return platform_; }
 
   // When its first rank starts.
@@ -128,6 +136,11 @@ class Job : public PlacedJob {
   // By default, one part with every flow.
   virtual std::vector<TrafficPart> traffic() const;
 
+  // What the α-β time of a round is spent on, and what limits the computation in it.
+  virtual NamedTimes breakdown() const { return {}; }
+
+  virtual NamedTimes computation() const { return {}; }
+
   // What its keys came to, for the resolved config to show where they were left out.
   virtual std::vector<std::pair<std::string, std::int64_t>> worked_out() const { return {}; }
 
@@ -155,15 +168,18 @@ class Job : public PlacedJob {
   // How many consecutive ranks any placement keeps in one server.
   virtual std::uint32_t ranks_together() const { return 1; }
 
+  // How many it keeps in one scale-up domain: the first of these for which there is room.
+  virtual std::vector<std::uint32_t> ranks_in_one_domain() const { return {}; }
+
+  // The same hosts, in another order.
+  void rearrange(std::vector<HostId> hosts) { hosts_ = std::move(hosts); }
+
   // Called once the ranks are placed.
   virtual void plan(RandomStream random) = 0;
 
   std::uint32_t ranks() const { return static_cast<std::uint32_t>(hosts_.size()); }
 
   void run_once() { repeat_ = 1; }
-
-  // Of its records in an Outcome.
-  std::uint32_t index() const { return index_; }
 
   // With the α and β that the user gave, if any.
   const Costs& given_costs() const { return given_costs_; }

@@ -27,14 +27,30 @@ void deal_out(const Fabric& fabric, std::vector<HostId>& blocks) {
 
 }  // namespace
 
-std::vector<HostId> HostPool::take(Placement placement, std::uint32_t count, std::uint32_t together,
-                                   RandomStream random) {
-  together = std::gcd(together, std::gcd(fabric_->gpus_per_domain, size()));
-  const std::uint32_t block = placement == Placement::kPacked
-                                  ? std::lcm(together, std::gcd(count, fabric_->gpus_per_server))
-                                  : together;
+// The first host of each. What a domain has left over stays out.
+std::vector<HostId> HostPool::blocks_of(std::uint32_t block) const {
   std::vector<HostId> blocks;
-  for (HostId first = 0; first < size(); first += block) blocks.push_back(first);
+  for (std::uint32_t domain = 0; domain < fabric_->domains(); ++domain) {
+    const HostId end = fabric_->first_in_domain(domain + 1);
+    for (HostId first = fabric_->first_in_domain(domain); first + block <= end; first += block)
+      blocks.push_back(first);
+  }
+  return blocks;
+}
+
+std::vector<HostId> HostPool::take(Placement placement, std::uint32_t count, std::uint32_t together,
+                                   RandomStream random, std::span<const std::uint32_t> in_domain) {
+  const auto fits = std::ranges::find_if(in_domain, [&](std::uint32_t group) {
+    return fabric_->scale_up && count % group == 0 && blocks_of(group).size() * group >= count;
+  });
+  together = fits != in_domain.end()
+                 ? *fits
+                 : std::gcd(together, std::gcd(fabric_->gpus_per_domain, size()));
+  const bool fills_servers =
+      placement == Placement::kPacked && fabric_->gpus_per_domain % together == 0;
+  const std::uint32_t block =
+      fills_servers ? std::lcm(together, std::gcd(count, fabric_->gpus_per_server)) : together;
+  std::vector<HostId> blocks = blocks_of(block);
   if (placement == Placement::kSpread) deal_out(*fabric_, blocks);
   if (placement == Placement::kRandom) random.shuffle(std::span(blocks));
 
@@ -55,15 +71,17 @@ std::vector<HostId> HostPool::take(Placement placement, std::uint32_t count, std
 // block is free come first.
 void HostPool::prefer_free(std::vector<HostId>& hosts, std::uint32_t together,
                            std::uint32_t block) const {
-  std::vector<std::uint32_t> of_group(size() / together);
-  std::vector<std::uint32_t> of_block(size() / block);
-  for (HostId host = 0; host < size(); ++host) {
-    of_group[host / together] += tenants_[host];
-    of_block[host / block] += tenants_[host];
-  }
-  std::ranges::stable_sort(hosts, {}, [&](HostId host) {
-    return std::pair(of_group[host / together], of_block[host / block]);
-  });
+  const auto tenants_around = [&](std::uint32_t length) {
+    std::vector<std::uint32_t> sums(hosts.size() / length);
+    for (std::size_t at = 0; at < hosts.size(); ++at) sums[at / length] += tenants_[hosts[at]];
+    std::vector<std::uint32_t> of_host(size());
+    for (std::size_t at = 0; at < hosts.size(); ++at) of_host[hosts[at]] = sums[at / length];
+    return of_host;
+  };
+  const std::vector<std::uint32_t> in_group = tenants_around(together);
+  const std::vector<std::uint32_t> in_block = tenants_around(block);
+  std::ranges::stable_sort(hosts, {},
+                           [&](HostId host) { return std::pair(in_group[host], in_block[host]); });
 }
 
 // A job that the free part of some rack can hold goes there.

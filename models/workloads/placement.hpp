@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "sim/random.hpp"
@@ -21,10 +22,12 @@ class HostPool {
 
   // Free hosts while there are any, and then the least shared, in blocks of `together` within a
   // scale-up domain. A job on every host, such as background traffic, keeps no other off them.
+  // The first size of `in_domain` for which there is room replaces `together`.
   std::vector<HostId> take(Placement placement, std::uint32_t count, std::uint32_t together,
-                           RandomStream random);
+                           RandomStream random, std::span<const std::uint32_t> in_domain = {});
 
  private:
+  std::vector<HostId> blocks_of(std::uint32_t block) const;
   void prefer_free(std::vector<HostId>& hosts, std::uint32_t together, std::uint32_t block) const;
   void prefer_one_rack(std::vector<HostId>& hosts, std::uint32_t count) const;
 

@@ -79,8 +79,11 @@ void Parameters::add_file(std::string_view name, std::string& path, std::string_
 std::size_t Parameters::choose_word(std::string_view name, const std::vector<std::string>& words,
                                     std::string_view default_word, std::string_view help) const {
   const bool guess = default_word.empty() && (settings_->browsing() || !in_force());
+  const Setting* setting = given(name);
+  const bool is_flag = setting != nullptr && std::holds_alternative<bool>(setting->value.data);
   const std::string word =
-      given_text(name).value_or(guess ? words.at(0) : std::string(default_word));
+      is_flag ? to_text(setting->value)
+              : given_text(name).value_or(guess ? words.at(0) : std::string(default_word));
   const auto chosen = std::ranges::find(words, lower_case(trimmed(word)), lower_case);
   if (chosen == words.end()) {
     std::string problem = word.empty() ? "missing" : fmt::format("'{}' is unknown", word);

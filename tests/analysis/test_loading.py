@@ -115,6 +115,9 @@ def test_overrides_of_each_type_reach_the_program(config):
     )
     assert (resolved["job"][0]["hosts"], resolved["job"][0]["name"]) == ([4, 2], 'a "b" $HOME')
     assert fs.topology(config, {"topology.hosts": 6})["hosts"] == 6
+    assert fs.traffic(config, {"topology.hosts": 6})["jobs"][0]["ranks"] == 6
+    lossy = fs.check(config, {"topology.loss": 1e-4})
+    assert "long_timeout" in [finding["kind"] for finding in lossy["findings"]]
 
 
 def test_the_programs_refusal_is_raised(config, monkeypatch):

@@ -150,10 +150,19 @@ class RandomExperiment {
     set_number(job + "sequence", {"16", "128"});
     set_number(job + "tensor_parallel", {"1", "2"});
     set_number(job + "pipeline_parallel", {"1", "2"});
-    set_number(job + "micro_batches", {"2", "3"});
+    const bool both_ways = text.ends_with("pipeline_parallel = 2\n") && one_in(3);
+    set(job + "schedule", both_ways ? "dualpipe" : any({"1f1b", "zero_bubble"}));
+    if (!both_ways) set_number(job + "virtual_stages", {"1", "2"});
+    set_number(job + "micro_batches", {"4", both_ways ? "6" : "3"});
+    set_number(job + "context_parallel", {"1", "2"});
     set_number(job + "zero", {"0", "1", "3"});
-    set_number(job + "overlap", {"true", "false"});
-    if (one_in(3)) text += fmt::format("{0}experts = 4\n{0}expert_parallel = 2\n", job);
+    for (const char* key : {"overlap", "overlap_gather", "overlap_tensor"})
+      set_number(job + key, {"true", "false"});
+    if (!one_in(3)) return;
+    text += fmt::format("{0}experts = 4\n{0}expert_parallel = 2\n", job);
+    set(job + "dispatcher", any({"all_to_all", "per_server", "low_latency"}));
+    set_number(job + "overlap_experts", {"true", "false"});
+    set_number(job + "skew", {"0", "1"});
   }
 
   void add_inference(const std::string& job) {
@@ -240,7 +249,9 @@ void check_properties(int seed, Draw draw) {
     REQUIRE(flow.delivered == flow.size);
     delivered += flow.delivered;
   }
-  CHECK(delivered == experiment.traffic().payload);
+  // A replica's batches, and so its traffic, depend on the times of the run.
+  if (random.text.find("gpus_per_replica = 2") == std::string::npos)
+    CHECK(delivered == experiment.traffic().payload);
   for (const JobResult& job : result.jobs) CHECK(job.time >= job.estimate.lower_bound);
   if (draw == Draw::kSound && experiment.config().cluster.switches.lossless())
     CHECK(result.counters->drops == 0);

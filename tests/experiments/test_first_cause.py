@@ -21,6 +21,8 @@ hidden = 768
 vocabulary = 0
 sequence = 8192
 overlap = false
+efficiency = 0.5
+gradient_size = "2B"
 """
 # On the other two leaves, with a cause of its own.
 NEIGHBOUR = """\

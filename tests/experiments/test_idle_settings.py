@@ -48,7 +48,13 @@ def idle_keys(fabricsim, text, settings):
         ("job.0.scale_up_alpha=9us", COLLECTIVE),
         (
             "job.0.efficiency=0.1",
-            [*INFERENCE, "job.0.requests=1", "job.0.prefill_time=1ms", "job.0.prompt_tokens=8"],
+            [
+                *INFERENCE,
+                "job.0.requests=1",
+                "job.0.prefill_time=1ms",
+                "job.0.token_time=1ms",
+                "job.0.prompt_tokens=8",
+            ],
         ),
         ("topology.scale_up_rate=1Gbps", []),
         ("topology.scale_up=nvlink3", []),

@@ -105,12 +105,14 @@ def test_an_fft_transposes_its_block(fabricsim, decomposition, share):
 
 def test_a_lone_request_takes_the_sum_of_its_parts(fabricsim):
     job = """kind = "inference"\nmodel = "llama3_70b"\nprompt_tokens = 100\noutput_tokens = 3
-        gpus_per_replica = 2\nprefill_time = "5ms"\ntoken_time = "1ms"\nrate = 1\nrequests = 1"""
+        gpus_per_replica = 2\nprefill_time = "5ms"\ntoken_time = "1ms"\nrate = 1\nrequests = 1
+        tensor_parallel = 1\nkv_by_layer = false"""
     (result,) = run(fabricsim, STAR, job, set=IDEAL)
     moved = 100 * 320 * 1024 / 2 / 49e3  # 320 KiB a token, at 49 GB/s of payload
     assert result["p99_kv_transfer_us"] == pytest.approx(moved, rel=0.02)
-    assert result["p50_first_token_us"] == pytest.approx(6000 + moved, abs=10)
-    assert result["p99_latency_us"] == pytest.approx(8000 + moved, abs=10)
+    hops = 5 * 2  # the prompt, the order to prefill, the cache, the word that it came, the answer
+    assert result["p50_first_token_us"] == pytest.approx(6000 + moved + hops, abs=3)
+    assert result["p99_latency_us"] == pytest.approx(8000 + moved + hops, abs=3)
     assert result["ratio"] == pytest.approx(1, abs=0.002)
 
 

@@ -21,7 +21,7 @@ def refusal(fabricsim, *settings):
         (["transport.window_path=own"], "`transport.window` is bdp"),
         (["routing.flowlet_gap=1us"], "`routing.load_balancing` is flowlet"),
         (["job.0.teraflops=1"], "`job.kind` is trace, and `job.format` is chakra"),
-        (["job.0.layers=1"], "`job.kind` is training or inference"),
+        (["job.0.layers=1"], "`job.kind` is training, inference or checkpoint"),
     ],
 )
 def test_a_key_out_of_place_is_told_its_condition(fabricsim, settings, condition):

@@ -7,7 +7,7 @@ PARTS = ("tensor", "data", "pipeline", "expert")
 STAR = 'topology = { kind = "star", hosts = 8 }\n'
 TRAINING = """kind = "training", layers = 4, hidden = 128, heads = 4, vocabulary = 256, \
 sequence = 64, gpu_tflops = 1, tensor_parallel = 2, pipeline_parallel = 2, micro_batches = 3, \
-experts = 4, expert_parallel = 2"""
+experts = 4, expert_parallel = 2, efficiency = 0.5"""
 AICB_TEXT = """\
 HYBRID_TRANSFORMER model_parallel_NPU_group: 2 ep: 2 all_gpus: 8
 2

@@ -236,10 +236,10 @@ Schedule overlapping() {
   const std::uint32_t halves = schedule.add(Communicator::strided(0, 6, 2, 3));
   const std::uint32_t all = schedule.add(Communicator::strided(0, 6, 1, 6));
   TaskChain chain(schedule);
-  const TaskId reduction = chain.beside(chain.call(0, {halves, {Operation::kAllReduce, 3_MB}}));
-  chain.then(chain.call(0, {all, {Operation::kAllToAll, 600_KB}}));
+  const TaskId reduction = chain.beside(schedule.call(0, {halves, {Operation::kAllReduce, 3_MB}}));
+  chain.then(schedule.call(0, {all, {Operation::kAllToAll, 600_KB}}));
   chain.await(reduction, "");
-  chain.then(chain.call(0, {all, {Operation::kBarrier}}));
+  chain.then(schedule.call(0, {all, {Operation::kBarrier}}));
   return schedule;
 }
 

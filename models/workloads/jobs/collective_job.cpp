@@ -57,7 +57,7 @@ Schedule CollectiveJob::write_schedule(RandomStream& random) {
   Schedule schedule{.ranks = ranks(),
                     .communicators = {Communicator::strided(0, ranks(), 1, ranks())}};
   TaskChain chain(schedule);
-  chain.then(chain.call(0, {0, call_with(call_.size, call_.algorithm)}));
+  chain.then(schedule.call(0, {0, call_with(call_.size, call_.algorithm)}));
   return schedule;
 }
 

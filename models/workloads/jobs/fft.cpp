@@ -49,7 +49,7 @@ class Fft final : public ScheduledJob {
     for (const int size : grid()) {
       if (size > 1) {
         const std::uint32_t axis = schedule.add(Communicator::strided(0, ranks(), stride, size));
-        chain.then(chain.call(0, {axis, {Operation::kAllToAll, block}}));
+        chain.then(schedule.call(0, {axis, {Operation::kAllToAll, block}}));
       }
       chain.compute("transform", compute_ / 3);
       stride *= size;

@@ -1,15 +1,16 @@
 // Poisson requests to replicas of a model, with prefill and decode on separate ones.
+#include <algorithm>
+#include <bit>
+#include <cmath>
 #include <map>
 
 #include <fmt/core.h>
 
-#include "models/analytic/flow_form.hpp"
 #include "models/analytic/lower_bound.hpp"
 #include "models/records.hpp"
-#include "models/workloads/job.hpp"
 #include "models/workloads/jobs/arrivals.hpp"
-#include "models/workloads/transformers/serving.hpp"
-#include "models/workloads/transformers/transformer.hpp"
+#include "models/workloads/schedule/scheduled_job.hpp"
+#include "models/workloads/transformers/serving_replay.hpp"
 #include "sim/model.hpp"
 #include "sim/percentile.hpp"
 #include "sim/text/quantity_text.hpp"
@@ -21,62 +22,58 @@ class Inference final : public Job {
  public:
   std::string description() const override {
     return fmt::format("{} requests to {} at {:g} a second, on {} prefill and {} decode replicas",
-                       requests_, model_.name, rate_, prefill_replicas_, decode_replicas_);
+                       requests_, replica_.model.name, rate_, prefill_replicas_, decode_replicas_);
   }
 
   std::unique_ptr<RankProgram> program(RankId rank) const override {
     return serving_.program(rank, start());
   }
 
-  void for_each_flow(const std::function<void(const FlowDemand&)>& visit) const override {
-    for (const TrafficPart& part : traffic_) {
-      for (const FlowDemand& flow : part.flows) visit(flow);
-    }
+  std::span<const GroupOperation> operations() const override { return serving_.operations; }
+
+  // A run may come to a size of batch that the formula did not, so each is counted at least once.
+  void for_each_flow(const FlowVisitor& visit) const override {
+    std::vector<FlowDemand> all;
+    for (const auto& [name, flows] : flows_by_part(1))
+      all.insert(all.end(), flows.begin(), flows.end());
+    for (const FlowDemand& flow : merged(std::move(all))) visit(flow);
   }
 
-  HostCosts host_costs() const override { return {}; }
+  HostCosts host_costs() const override {
+    HostCosts costs;
+    for (const ServingCalls::Use& use : calls_->uses()) costs |= use.exchange->host_costs;
+    return costs;
+  }
 
-  double timeline_rows() const override { return requests_ * (2.0 + shards_); }
+  double timeline_rows() const override { return requests_ * (2.0 + replica_.ranks); }
 
-  std::vector<TrafficPart> traffic() const override { return traffic_; }
+  std::vector<TrafficPart> traffic() const override {
+    std::vector<TrafficPart> traffic;
+    for (const auto& [name, flows] : flows_by_part(0)) {
+      TrafficPart& part = traffic.emplace_back(TrafficPart{name});
+      for (const FlowDemand& flow : flows) part.add(flow, 1);
+    }
+    return traffic;
+  }
 
-  // Both forms queue the prompts at each replica. The α-β form then queues the caches at each port.
+  // The bound queues the prompts at each replica, and the caches at each cut.
   Estimate estimate() const override {
-    Estimate estimate;
+    Estimate estimate = replay_serving(*this, given_costs()).estimate;
     LowerBound cuts(platform());
     std::vector<Time> free_at(ranks());
-    std::vector<Seconds> prefilled_at(ranks());         // with the prompt's way there
-    std::vector<std::pair<TimedFlow, Seconds>> caches;  // each with what follows its arrival
-    Seconds end = 0;
+    const Bytes cache = serving_.cache_slice * serving_.slices;
     for (const Request& request : serving_.requests) {
       free_at[request.prefill] =
-          std::max(free_at[request.prefill], request.arrival) + serving_.prefill_time;
-      const LinkModel there = link(request.client, request.prefill);
-      note_link(estimate, there);
-      Seconds& ready = prefilled_at[request.prefill];
-      ready = std::max(ready, in_seconds(request.arrival) + there.time(serving_.prompt.real())) +
-              in_seconds(serving_.prefill_time);
-      const Seconds answer = in_seconds(serving_.decode_time) +
-                             link(request.decode, request.client).time(serving_.response.real());
-      end = std::max(end, ready + answer);
+          std::max(free_at[request.prefill], request.arrival) + prefill_time();
       for (RankId shard = 0; shard < serving_.shards && decode_replicas_ > 0; ++shard) {
-        const TimedFlow cache{hosts()[request.prefill + shard], hosts()[request.decode + shard],
-                              serving_.cache, to_time(ready)};
-        caches.emplace_back(cache, answer);
-        cuts.add(cache.source, cache.destination, cache.size,
-                 request.arrival + serving_.prefill_time);
-        estimate.size += cache.size;
+        cuts.add(hosts()[request.prefill + shard], hosts()[request.decode + shard], cache,
+                 request.arrival + serving_.prefill.compute);
+        estimate.size += cache;
       }
     }
-    std::ranges::stable_sort(caches, {}, [](const auto& cache) { return cache.first.start; });
-    const Time prefilled = std::ranges::max(free_at);
-    FlowTimer timer(platform(), given_costs());
-    for (const auto& [cache, answer] : caches) {
-      const FlowTimer::Times times = timer.add(cache);
-      end = std::max({end, times.arrival + answer, times.acknowledged});
-    }
-    estimate.alpha_beta = to_time(end);
-    estimate.lower_bound = std::max(prefilled, cuts.time()) + serving_.decode_time;
+    const Time token = std::ranges::min(serving_.decode, {}, &ServingPass::compute).compute;
+    estimate.lower_bound =
+        std::max(std::ranges::max(free_at), cuts.time()) + token * serving_.output_tokens;
     return estimate;
   }
 
@@ -94,8 +91,13 @@ class Inference final : public Job {
     };
     add("latency", Serving::kWholeRequest, "the time from a request to its whole response");
     add("first_token", Serving::kFirstToken, "the time from a request to its first token");
-    add("kv_transfer", Serving::kKvTransfer, "the time to move one rank's part of a KV cache");
-    const double load = rate_ * in_seconds(serving_.prefill_time) / prefill_replicas_;
+    add("token", Serving::kToken, "the time from one token of a response to the next");
+    add("kv_transfer", Serving::kKvTransfer,
+        "the time from a prefill's end until one rank's part of the KV cache has moved");
+    Time busy = prefill_time();
+    for (const ServingPass::Call& call : serving_.prefill.calls)
+      busy += serving_.operations[call.first].exchange->form.whole * serving_.slices;
+    const double load = rate_ * in_seconds(busy) / prefill_replicas_;
     figures.push_back({"prefill_load", "1",
                        "The share of their time that prefill replicas are asked to work", load});
     if (load >= 1) {
@@ -109,20 +111,45 @@ class Inference final : public Job {
 
  private:
   static constexpr Bytes kLargestCache = 1024_GiB;
+  static constexpr double kMostTokens = 2e8;
+  static constexpr double kMostTimedTokens = 2e6;
 
   void declare_own(const Parameters& parameters) override {
     given_model_.declare(parameters);
+    tuner_ = choose_tuner(parameters, models().tuners);
     parameters.require("rate", rate_, "Requests a second, over all clients", {1e-3, 1e9});
     parameters.add("requests", requests_, "How many arrive in all", {1, 1'000'000});
     parameters.add("prompt_tokens", prompt_tokens_, "Tokens in a request", {1, 1 << 24});
-    parameters.add("output_tokens", output_tokens_, "Tokens in a response", {1, 100'000});
-    parameters.add("token_time", serving_.token_time, "To decode one token", {.most = 10_s});
+    parameters.add("output_tokens", serving_.output_tokens, "Tokens in a response", {1, 100'000});
+    parameters.add("max_batch", max_batch_,
+                   "The most requests that a replica decodes at once; by default, any number",
+                   {.least = 1});
+    parameters.add("token_time", token_time_,
+                   "To compute a batch's next tokens; by default, from the GPU's roofline",
+                   {.most = 10_s});
     parameters.add("prefill_time", prefill_time_,
-                   "To prefill one prompt; by default, from its FLOPs", {.most = 1000_s});
-    gpu_.declare(
-        parameters.idle_if("prefill_time is given", [this] { return prefill_time_.has_value(); }));
-    parameters.add("gpus_per_replica", shards_, "Ranks that share a replica's work and cache",
-                   {1, 1024});
+                   "To compute one prompt; by default, from the GPU's roofline", {.most = 1000_s});
+    replica_.gpu.declare(parameters.idle_if("prefill_time and token_time are given",
+                                            [this] { return prefill_time_ && token_time_; }));
+    parameters.idle_if("decode_replicas is 0", [this] { return decode_replicas_ == 0; })
+        .add("kv_by_layer", kv_by_layer_,
+             "Send each layer's KV cache once it is computed, and not all after the prefill");
+    declare_replicas(parameters);
+  }
+
+  void declare_replicas(const Parameters& parameters) {
+    const Limits<int> degree{1, 1024};
+    parameters.add("gpus_per_replica", replica_.ranks,
+                   "Ranks that share a replica's work and cache", degree);
+    parameters.add("expert_parallel", expert_,
+                   "Of those, how many share out the experts; by default all, if there are experts",
+                   degree);
+    parameters.add("tensor_parallel", tensor_,
+                   "And how many split each other matrix; by default all, or 1 where experts are "
+                   "shared out",
+                   degree);
+    replica_.routing.declare(
+        parameters.idle_if("expert_parallel is 1", [this] { return replica_.expert == 1; }));
     parameters.add("prefill_replicas", given_prefill_,
                    "By default, those that do not decode, or else half of all", {1, 1 << 20});
     parameters.add("decode_replicas", given_decode_,
@@ -134,13 +161,29 @@ class Inference final : public Job {
 
   std::optional<std::uint32_t> ranks_needed() const override {
     if (!given_prefill_ || !given_decode_) return std::nullopt;
-    return static_cast<std::uint32_t>(*given_prefill_ + *given_decode_) * shards_ + clients_;
+    return static_cast<std::uint32_t>(*given_prefill_ + *given_decode_) * replica_.ranks + clients_;
   }
 
-  std::uint32_t ranks_together() const override { return shards_; }
+  std::uint32_t ranks_together() const override { return replica_.ranks; }
 
-  LinkModel link(RankId from, RankId to) const {
-    return given_costs().on(link_between(platform(), hosts()[from], hosts()[to]));
+  Time prefill_time() const { return serving_.prefill.compute * serving_.slices; }
+
+  std::map<std::string, std::vector<FlowDemand>> flows_by_part(std::int64_t least_calls) const {
+    auto parts = replay_.flows;
+    parts.try_emplace("kv_cache");
+    for (const GroupOperation& operation : operations()) {
+      const std::int64_t calls = std::max(replay_.calls[operation.index], least_calls);
+      auto& flows = parts[calls_->uses()[operation.index].routes_tokens ? "expert" : "tensor"];
+      for (Member member = 0; member < operation.ranks.size() && calls > 0; ++member) {
+        operation.exchange->for_each_flow(member, [&](FlowDemand flow) {
+          flow.source = operation.ranks[member];
+          flow.destination = operation.ranks[flow.destination];
+          flows.push_back(flow.times(calls));
+        });
+      }
+    }
+    for (auto& [name, flows] : parts) flows = merged(std::move(flows));
+    return parts;
   }
 
   void plan(RandomStream random) override {
@@ -149,15 +192,34 @@ class Inference final : public Job {
           key("repeat"),
           "would break the stream of requests into rounds; raise 'requests' instead");
     }
-    model_ = given_model_.resolve(key(""));
+    resolve_replica(random);
     count_replicas();
-    size_the_work();
+    calls_.emplace(replica_, Site{platform(), hosts(), given_costs(), tuner_, models().algorithms},
+                   (prefill_replicas_ + decode_replicas_) * serving_.shards, serving_.operations);
+    plan_prefill();
+    plan_decode();
     draw_requests(random);
-    list_traffic();
+    replay_ = replay_serving(*this, std::nullopt);
+  }
+
+  void resolve_replica(RandomStream& random) {
+    replica_.model = given_model_.resolve(key(""));
+    replica_.gpu.use(platform().fabric->gpu, key(""));
+    const bool has_experts = replica_.model.expert_layers() > 0;
+    replica_.expert = expert_.value_or(has_experts ? replica_.ranks : 1);
+    replica_.tensor = tensor_.value_or(replica_.expert > 1 ? 1 : replica_.ranks);
+    if (replica_.expert > 1 && !has_experts)
+      throw SettingError(key("expert_parallel"), "needs a model with experts");
+    if (replica_.ranks % replica_.expert != 0 || replica_.ranks % replica_.tensor != 0) {
+      throw SettingError(
+          key(replica_.ranks % replica_.expert != 0 ? "expert_parallel" : "tensor_parallel"),
+          fmt::format("must divide gpus_per_replica, which is {}", replica_.ranks));
+    }
+    replica_.routing.resolve(replica_.model, replica_.gpu, replica_.expert, random);
   }
 
   void count_replicas() {
-    const int room = std::max(static_cast<int>(ranks()) - clients_, 0) / shards_;
+    const int room = std::max(static_cast<int>(ranks()) - clients_, 0) / replica_.ranks;
     prefill_replicas_ = given_prefill_.value_or(room - given_decode_.value_or(room / 2));
     decode_replicas_ = given_decode_.value_or(room - prefill_replicas_);
     if (prefill_replicas_ < 1 || decode_replicas_ < 0 ||
@@ -167,27 +229,55 @@ class Inference final : public Job {
           fmt::format(
               "beside {}, the job's {} hosts have room for {} of {}; use fewer, or more hosts",
               counted(clients_, "client"), ranks(), counted(room, "replica"),
-              counted(shards_, "GPU")));
+              counted(replica_.ranks, "GPU")));
     }
-    serving_.shards = shards_;
+    serving_.shards = replica_.ranks;
     serving_.first_client = ranks() - clients_;
   }
 
-  void size_the_work() {
-    const double cache = model_.cache_per_token() * prompt_tokens_ / shards_;
+  void plan_prefill() {
+    const Transformer& model = replica_.model;
+    const double cache = model.cache_width() * model.value_size.real() * model.layers *
+                         prompt_tokens_ / replica_.ranks;
     if (cache > kLargestCache.real()) {
       throw SettingError(
           key("prompt_tokens"),
           fmt::format("makes a KV cache of more than {} a rank", exact_text(kLargestCache)));
     }
-    serving_.cache = Bytes::nearest(cache);
+    const int slices = serving_.slices = kv_by_layer_ && decode_replicas_ > 0 ? model.layers : 1;
+    serving_.cache_slice = Bytes::nearest(cache / slices);
     serving_.prompt = Serving::kTokenSize * prompt_tokens_;
-    serving_.response = Bytes(pieces(Serving::kTokenSize * output_tokens_, Bytes(shards_)));
-    const double flops = static_cast<double>(prompt_tokens_) * model_.layers *
-                         (model_.attention_flops(prompt_tokens_) + model_.mlp_flops());
-    serving_.prefill_time = prefill_time_ ? *prefill_time_ : gpu_.time_for(flops / shards_);
-    serving_.decode_time = serving_.token_time * output_tokens_;
-    check_fits_clock(in_seconds(serving_.prefill_time) * requests_);
+    serving_.prefill.compute =
+        (prefill_time_ ? *prefill_time_ : replica_.prefill_time(prompt_tokens_)) / slices;
+    check_fits_clock(in_seconds(prefill_time()) * requests_);
+
+    // Slices are alike, so each has its share of the tokens that the layers with experts route.
+    const double routed = slices == 1 ? 1 : 1.0 * model.expert_layers() / model.layers;
+    const double tokens = 1.0 * prompt_tokens_ / replica_.teams();
+    serving_.prefill.calls =
+        calls_->plan({tokens, model.layers / slices},
+                     {tokens * routed, slices == 1 ? model.expert_layers() : 1}, false);
+  }
+
+  // As with CUDA graphs, a team's batch is padded to one of a few sizes: 1, 2, 3, 4, 6, 8, 12 ...
+  void plan_decode() {
+    const Transformer& model = replica_.model;
+    const double tokens = 1.0 * requests_ * serving_.output_tokens;
+    if (tokens > kMostTokens) {
+      throw SettingError(key("requests"),
+                         fmt::format("requests x output_tokens is at most {:.0f}", kMostTokens));
+    }
+    serving_.timed_every = static_cast<int>(std::ceil(tokens / kMostTimedTokens));
+    const int most = std::min(requests_, max_batch_.value_or(requests_));
+    const double length = prompt_tokens_ + serving_.output_tokens / 2.0;
+    for (int each = 1; serving_.decode.empty() || serving_.decode.back().batch < most;
+         each += std::max<int>(std::bit_floor<unsigned>(each) / 2, 1)) {
+      serving_.decode.push_back(
+          {std::min(each * replica_.teams(), most),
+           token_time_ ? *token_time_ : replica_.decode_time(each, length),
+           calls_->plan({1.0 * each, model.layers}, {1.0 * each, model.expert_layers()}, true)});
+    }
+    check_fits_clock(in_seconds(serving_.decode.back().compute) * serving_.output_tokens);
   }
 
   // Prompts go to the prefill replicas in turn, and caches to a decode replica drawn at random.
@@ -195,60 +285,41 @@ class Inference final : public Job {
     serving_.requests_of.resize(ranks());
     Seconds now = 0;
     for (int number = 0; number < requests_; ++number) {
-      const RankId prefill = number % prefill_replicas_ * shards_;
-      const RankId decode = decode_replicas_ == 0
-                                ? prefill
-                                : (prefill_replicas_ + random.below(decode_replicas_)) * shards_;
+      const RankId prefill = number % prefill_replicas_ * replica_.ranks;
+      const RankId decode =
+          decode_replicas_ == 0
+              ? prefill
+              : (prefill_replicas_ + random.below(decode_replicas_)) * replica_.ranks;
       const RankId client = serving_.first_client + random.below(clients_);
       serving_.requests.push_back({to_time(now), client, prefill, decode});
       serving_.requests_of[client].push_back(number);
-      for (int shard = 0; shard < shards_; ++shard) {
-        serving_.requests_of[prefill + shard].push_back(number);
-        if (decode != prefill) serving_.requests_of[decode + shard].push_back(number);
-      }
+      serving_.requests_of[prefill].push_back(number);
+      if (decode != prefill) serving_.requests_of[decode].push_back(number);
       now += poisson_gap(rate_, random);
     }
   }
 
-  void list_traffic() {
-    using Sums = std::map<std::pair<RankId, RankId>, Bytes>;
-    std::map<std::string, Sums> parts;
-    Sums& prompts = parts["request"];
-    Sums& caches = parts["kv_cache"];
-    Sums& responses = parts["response"];
-    for (const auto& [arrival, client, prefill, decode] : serving_.requests) {
-      for (int shard = 0; shard < shards_; ++shard) {
-        prompts[{client, prefill + shard}] += serving_.prompt;
-        if (decode != prefill) caches[{prefill + shard, decode + shard}] += serving_.cache;
-        responses[{decode + shard, client}] += Serving::kTokenSize + serving_.response;
-      }
-    }
-    for (const auto& [name, sums] : parts) {
-      TrafficPart& part = traffic_.emplace_back(TrafficPart{name});
-      for (const auto& [ends, size] : sums) {
-        require_path(platform(), hosts()[ends.first], hosts()[ends.second]);
-        part.flows.push_back({ends.first, ends.second, 0, size});
-      }
-    }
-  }
-
   TransformerSettings given_model_;
-  Gpu gpu_;
+  std::shared_ptr<const Tuner> tuner_;
   double rate_ = 0;
   int requests_ = 100;
   int prompt_tokens_ = 1024;
-  int output_tokens_ = 128;
+  std::optional<int> max_batch_;
+  std::optional<Time> token_time_;
   std::optional<Time> prefill_time_;
-  int shards_ = 1;
+  bool kv_by_layer_ = true;
+  std::optional<int> tensor_;
+  std::optional<int> expert_;
   std::optional<int> given_prefill_;
   std::optional<int> given_decode_;
   int clients_ = 1;
 
-  Transformer model_;
+  Replica replica_;
   int prefill_replicas_ = 0;
   int decode_replicas_ = 0;
-  Serving serving_{.token_time = 20_ms};
-  std::vector<TrafficPart> traffic_;
+  Serving serving_{.output_tokens = 128};
+  std::optional<ServingCalls> calls_;
+  ServingReplay replay_;
 };
 
 template std::unique_ptr<Job> create<Job, Inference>();

@@ -147,10 +147,11 @@ class Stencil final : public ScheduledJob {
     const std::uint32_t all = schedule.add(Communicator::strided(0, ranks(), 1, ranks()));
     TaskChain chain(schedule);
     chain.compute("compute", compute_);
-    chain.then(chain.call(
-        0, {all, {.size = face_}, std::make_shared<Halo>(site(), grid_, periodic_, face_)}));
+    const auto halo = std::make_shared<Halo>(site(), grid_, periodic_, face_);
+    chain.then(schedule.call(
+        0, {all, {.size = face_}, [halo](const Group&) { return halo; }, halo->name}));
     if (reduction_ != kUnlimited)
-      chain.then(chain.call(1, {all, {Operation::kAllReduce, reduction_}}));
+      chain.then(schedule.call(1, {all, {Operation::kAllReduce, reduction_}}));
     return schedule;
   }
 

@@ -20,8 +20,7 @@ class Executor final : public RankProgram {
         place_(rank % plan.schedule().width()),
         shares_paths_(plan.schedule().parts.size() > 1),
         rehearsal_(rehearsal) {
-    const std::vector<double>& loads = plan.schedule().loads;
-    load_ = rehearsal.heaviest_load ? std::ranges::max(loads) : loads[rank % loads.size()];
+    if (rehearsal.heaviest_load) heaviest_load_ = std::ranges::max(plan.schedule().loads);
     for (const Membership& place : plan.memberships(rank)) communicators_.push_back({place});
   }
 
@@ -120,6 +119,13 @@ class Executor final : public RankProgram {
     return task.stream != Task::kNoStream && rehearsal_.takes_turns;
   }
 
+  Time under_load(const Task& task) const {
+    const std::vector<double>& loads = plan_.schedule().loads;
+    return task.duration.scaled(rehearsal_.heaviest_load
+                                    ? heaviest_load_
+                                    : loads[(rank_ + task.load_shift) % loads.size()]);
+  }
+
   void carry_on() {
     // NOLINTNEXTLINE(modernize-loop-convert): the list grows as tasks end
     for (std::size_t next = 0; next < ready_.size(); ++next) {
@@ -157,8 +163,7 @@ class Executor final : public RankProgram {
     if (task.kind == Task::Kind::kReceive) return post(slot, task);
     const bool is_free = task.kind == Task::Kind::kSend && !rehearsal_.launches;
     if (task.duration > Time() && !is_free) {
-      return host_->wake_at(now_ + (task.uneven ? task.duration.scaled(load_) : task.duration),
-                            slot);
+      return host_->wake_at(now_ + (task.uneven ? under_load(task) : task.duration), slot);
     }
     if (task.kind == Task::Kind::kCompute) running.begin = idle_since_;  // a wait
     resume(slot);
@@ -280,7 +285,7 @@ class Executor final : public RankProgram {
   bool records_ = false;
   std::uint32_t cohort_ = 1;
   Rehearsal rehearsal_;
-  double load_;
+  double heaviest_load_ = 1;
   Time now_;
   Time idle_since_;
   std::vector<Ready> ready_;

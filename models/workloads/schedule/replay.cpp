@@ -206,6 +206,8 @@ Time busiest_stream(const Schedule& schedule) {
 Estimate replay_by_formula(const SchedulePlan& plan) {
   FormulaReplay replay(plan, true);
   Estimate estimate{.alpha_beta = replay.time({})};
+  const CriticalPath path = replay.logs()[0].paths().of_job();
+  estimate.exposed.assign(path.exposed.begin(), path.exposed.end());
   for (const auto& link : {replay.messages().scale_out, replay.messages().scale_up}) {
     if (link) note_link(estimate, *link);
   }

@@ -145,37 +145,38 @@ InputError Schedule::error(std::string_view cause) const {
 
 TaskId TaskChain::beside(Task task) {
   const TaskId id = schedule_.add(graph_, std::move(task));
-  if (last_ != Task::kNone) graph().require(id, last_);
+  for (const TaskId before : last_) graph().require(id, before);
   return id;
 }
 
-void TaskChain::compute(std::string_view label, Time duration, bool uneven) {
-  if (duration > Time()) then({.uneven = uneven, .duration = duration, .label = label});
+void TaskChain::compute(std::string_view label, Time duration, bool uneven,
+                        std::uint32_t load_shift) {
+  if (duration > Time())
+    then({.uneven = uneven, .load_shift = load_shift, .duration = duration, .label = label});
 }
 
 void TaskChain::loop(std::int64_t laps, const std::function<void()>& write) {
   if (laps == 1) return write();
-  const TaskId before = std::exchange(last_, Task::kNone);
+  const std::vector<TaskId> before = std::exchange(last_, {});
   const auto first = static_cast<TaskId>(graph().tasks.size());
   write();
   const auto [head, tail] = graph().loop(first, laps);
-  if (before != Task::kNone) graph().require(head, before);
-  last_ = tail;
+  for (const TaskId task : before) graph().require(head, task);
+  follow(tail);
 }
 
-Task TaskChain::call(std::uint8_t part, ScheduledCall call) {
-  const std::string_view what = call.own ? call.own->name : name_of(call.collective.operation);
-  const std::string label = schedule_.parts.empty()
-                                ? std::string(what)
-                                : fmt::format("{} {}", schedule_.parts[part], what);
+Task Schedule::call(std::uint8_t part, ScheduledCall call) {
+  const std::string_view what = call.own ? call.own_name : name_of(call.collective.operation);
+  const std::string text =
+      parts.empty() ? std::string(what) : fmt::format("{} {}", parts[part], what);
   Task task{.kind = Task::Kind::kCollective,
             .operation = call.collective.operation,
             .part = part,
             .communicator = call.communicator,
-            .call = static_cast<std::uint32_t>(schedule_.calls.size()),
+            .call = static_cast<std::uint32_t>(calls.size()),
             .size = call.collective.size,
-            .label = schedule_.label(label)};
-  schedule_.calls.push_back(std::move(call));
+            .label = label(text)};
+  calls.push_back(std::move(call));
   return task;
 }
 

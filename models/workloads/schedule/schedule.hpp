@@ -38,6 +38,7 @@ struct Task {
   bool buffered = false;             // such a send ends as it leaves, and any other on its ACK
   bool uneven = false;               // whether a rank's load scales the duration
   std::uint8_t part = 0;             // what communication is for; see Schedule::parts
+  std::uint32_t load_shift = 0;      // it has the load of the rank so far on
   std::uint32_t stream = kNoStream;  // the tasks of one stream take turns, as they become ready
   // That of the class's first rank, with the others' as far on as they are. Or a collective's root.
   RankId peer = 0;
@@ -118,7 +119,9 @@ struct Communicator {
 struct ScheduledCall {
   std::uint32_t communicator;
   CollectiveCall collective;
-  std::shared_ptr<const PlannedExchange> own;  // in place of that, a pattern of the job's own
+  // In place of that, a pattern of the job's own. Groups of one shape share what it returns.
+  std::function<std::shared_ptr<const PlannedExchange>(const Group&)> own;
+  std::string_view own_name;
 };
 
 struct Schedule {
@@ -142,6 +145,9 @@ struct Schedule {
     communicators.push_back(std::move(communicator));
     return communicators.size() - 1;
   }
+
+  // The task for a new entry of its calls.
+  Task call(std::uint8_t part, ScheduledCall call);
 
   // A label that lasts as long as the schedule.
   std::string_view label(std::string text) { return *labels->insert(std::move(text)).first; }
@@ -169,12 +175,19 @@ class TaskChain {
   }
 
   // The rank waits for it.
-  TaskId then(Task task) { return last_ = beside(std::move(task)); }
+  TaskId then(Task task) { return follow(beside(std::move(task))); }
 
   // The rank only starts it.
   TaskId beside(Task task);
 
-  void compute(std::string_view label, Time duration, bool uneven = false);
+  // What comes next waits for this task, which waits for all that came before.
+  TaskId follow(TaskId task) { return (last_ = {task}).front(); }
+
+  // What comes next waits for this task too.
+  void include(TaskId task) { last_.push_back(task); }
+
+  void compute(std::string_view label, Time duration, bool uneven = false,
+               std::uint32_t load_shift = 0);
 
   // Holds the rank until a task that was started beside the chain has ended.
   void await(TaskId task, std::string_view label) { graph().require(then({.label = label}), task); }
@@ -182,15 +195,12 @@ class TaskChain {
   // Runs what `write` adds, all of it in the chain, `laps` times.
   void loop(std::int64_t laps, const std::function<void()>& write);
 
-  // The task for a new entry of the schedule's calls.
-  Task call(std::uint8_t part, ScheduledCall call);
-
  private:
   TaskGraph& graph() { return schedule_.graphs[graph_]; }
 
   Schedule& schedule_;
   std::uint32_t graph_;
-  TaskId last_ = Task::kNone;
+  std::vector<TaskId> last_;
 };
 
 }  // namespace fabricsim

@@ -60,18 +60,24 @@ void SchedulePlan::form_groups() {
 
 void SchedulePlan::plan_calls() {
   std::map<decltype(key_of({})), std::map<std::uint64_t, std::shared_ptr<Collective>>> planned;
-  for (const auto& [communicator, call, own] : schedule_.calls) {
+  for (const auto& [communicator, call, own, own_name] : schedule_.calls) {
     first_operation_.push_back(operations_.size());
-    if (own) exchanges_.push_back(own);
     auto& by_shape = planned[key_of(call)];
-    for (const std::shared_ptr<const Group>& group : groups_[communicator]) {
+    std::map<std::uint64_t, std::shared_ptr<const PlannedExchange>> own_by_shape;
+    const auto exchange_on = [&](const std::shared_ptr<const Group>& group) -> const Exchange* {
+      if (own) {
+        std::shared_ptr<const PlannedExchange>& known = own_by_shape[group->shape()];
+        if (!known) exchanges_.push_back(known = own(*group));
+        return known.get();
+      }
       std::shared_ptr<Collective>& known = by_shape[group->shape()];
       if (known) known->keep_flows();
-      if (!known && !own) {
-        exchanges_.push_back(known = std::make_shared<Collective>(group, call, site_));
-      }
-      operations_.push_back({own ? own.get() : known.get(), group->ranks(),
-                             static_cast<std::uint32_t>(operations_.size())});
+      if (!known) exchanges_.push_back(known = std::make_shared<Collective>(group, call, site_));
+      return known.get();
+    };
+    for (const std::shared_ptr<const Group>& group : groups_[communicator]) {
+      operations_.push_back(
+          {exchange_on(group), group->ranks(), static_cast<std::uint32_t>(operations_.size())});
     }
   }
   first_operation_.push_back(operations_.size());

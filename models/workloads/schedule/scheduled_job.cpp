@@ -27,12 +27,16 @@ std::string efficiency_alarm(double efficiency, Time step, Time exposed, Time id
 
 }  // namespace
 
+std::shared_ptr<const Tuner> choose_tuner(const Parameters& parameters,
+                                          const Registry<Tuner>& tuners) {
+  return parameters
+      .choose_named("tuner", tuners, "fastest",
+                    "What chooses each collective's algorithm, protocol, channels and chunk")
+      .create();
+}
+
 void ScheduledJob::declare_shared(const Parameters& parameters) {
-  tuner_ =
-      parameters
-          .choose_named("tuner", models().tuners, "fastest",
-                        "What chooses each collective's algorithm, protocol, channels and chunk")
-          .create();
+  tuner_ = choose_tuner(parameters, models().tuners);
 }
 
 void ScheduledJob::plan(RandomStream random) {
@@ -73,6 +77,21 @@ std::vector<TrafficPart> ScheduledJob::traffic() const {
                          [&](const FlowDemand& flow) { part.add(flow, repeat()); });
   }
   return traffic;
+}
+
+// Nothing for a job that only communicates, or whose ranks may compute on several streams at once.
+NamedTimes ScheduledJob::breakdown() const {
+  const std::vector<std::string>& parts = schedule().parts;
+  const Time computes = mean_compute();
+  const Time ideal = ideal_step_time();
+  if (parts.empty() || ideal == Time() || computes > ideal + 1_ns) return {};
+  const Estimate& formula = plan_->estimate();
+  NamedTimes times{{"compute", computes}, {"idle", std::max(ideal - computes, Time())}};
+  for (std::size_t part = 0; part < parts.size(); ++part) {
+    times.emplace_back(parts[part], parts.size() == 1 ? step_time(formula.alpha_beta) - ideal
+                                                      : step_time(formula.exposed[part]));
+  }
+  return times;
 }
 
 Time ScheduledJob::mean_compute(double load) const {

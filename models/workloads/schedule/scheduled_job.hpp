@@ -30,6 +30,7 @@ class ScheduledJob : public Job {
   Estimate estimate() const override;
   HostCosts host_costs() const final;
   std::vector<TrafficPart> traffic() const final;
+  NamedTimes breakdown() const final;
 
   // The step's time, and how much of it is exposed communication.
   std::vector<JobFigure> figures(const Outcome& outcome, Time time) const override;
@@ -67,6 +68,10 @@ class ScheduledJob : public Job {
   std::shared_ptr<const Tuner> tuner_;
   std::shared_ptr<const SchedulePlan> plan_;
 };
+
+// Declares the key `tuner`.
+std::shared_ptr<const Tuner> choose_tuner(const Parameters& parameters,
+                                          const Registry<Tuner>& tuners);
 
 // Whole numbers, largest first and as near each other as can be, whose product is `ranks`.
 std::vector<int> squarest_grid(int ranks, int dimensions);

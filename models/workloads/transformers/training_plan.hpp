@@ -1,48 +1,68 @@
 // How a training step is split among ranks, in the terms of Megatron-LM and ZeRO.
 #pragma once
 
+#include <memory>
 #include <vector>
 
-#include "models/workloads/schedule/schedule.hpp"
-#include "models/workloads/transformers/transformer.hpp"
+#include "models/workloads/pipeline_schedule.hpp"
+#include "models/workloads/transformers/expert_routing.hpp"
+#include "models/workloads/transformers/rank_grid.hpp"
 
 namespace fabricsim {
 
-// Rank (stage * data + replica) * tensor + shard. Consecutive replicas share out the experts.
-struct TrainingPlan {
-  Transformer model;
-  Gpu gpu;
-  int tensor = 1;
-  int data = 1;
-  int pipeline = 1;
-  int expert = 1;  // divides `data`
-  bool sequence_parallel = false;
-  int zero = 0;
-  int sequence = 0;
-  int micro_batch_size = 1;
-  int micro_batches = 1;
-  bool recompute = false;
-  bool overlap = true;
-  Bytes gradient_size = 2_B;
-  Bytes bucket;
-  std::vector<double> expert_loads;  // of each rank of an expert group; their mean is 1
+// The embedding, a layer or the head.
+struct Module {
+  enum class Kind : std::uint8_t { kEmbedding, kDenseLayer, kExpertLayer, kHead };
 
-  // In bytes, on average.
-  double weights_per_rank() const {
-    const double of_experts = model.layers * model.experts * model.mlp_parameters();
-    const double held = zero == 3 ? model.parameters() / data
-                                  : model.parameters() - of_experts + of_experts / expert;
-    return held * model.value_size.real() / tensor / pipeline;
-  }
+  Kind kind;
+  std::uint32_t shift = 0;  // of the experts' loads
 
-  // In one micro-batch.
-  double tokens() const { return static_cast<double>(sequence) * micro_batch_size; }
-
-  // The bytes that one micro-batch takes from layer to layer.
-  double activations() const { return tokens() * model.hidden * model.value_size.real(); }
+  auto operator<=>(const Module&) const = default;
 };
 
-// One step in the 1F1B schedule (Narayanan et al. 2021).
-Schedule training_schedule(const TrainingPlan& plan, Time launch_latency);
+struct TrainingPlan {
+  enum class Recompute : std::uint8_t { kNothing, kAttention, kEverything };
+
+  Transformer model;
+  Roofline gpu;
+  double compute_scale = 1;
+  RankGrid grid;
+  ExpertRouting routing;
+  std::shared_ptr<const PipelineSchedule> schedule;
+  PipelineShape pipeline;
+  std::vector<int> chunk_layers;
+  int sequence = 0;
+  int micro_batch_size = 1;
+  Recompute recompute = Recompute::kNothing;
+  bool sequence_parallel = false;
+  bool gathers_context = false;  // in place of passing keys and values round a ring
+  bool overlap_tensor = false;
+
+  int zero = 0;
+  int zero_group = 1;
+  bool overlap = true;
+  bool overlap_gather = false;
+  Bytes gradient_size = 4_B;
+  std::optional<Bytes> bucket;
+
+  // Of one micro-batch, in one tensor-parallel group.
+  double tokens() const { return 1.0 * sequence * micro_batch_size / grid.context; }
+
+  // The bytes that those take from layer to layer.
+  double activations() const { return tokens() * model.hidden * model.value_size.real(); }
+
+  // What one rank holds of them between blocks.
+  double own_share() const { return sequence_parallel ? 1.0 / grid.tensor : 1; }
+
+  std::vector<Module> modules_of(int chunk) const;
+};
+
+struct TrainingStep {
+  Schedule schedule;
+  Work computed;      // by the mean rank
+  double memory = 0;  // the most bytes on one GPU
+};
+
+TrainingStep write_step(const TrainingPlan& plan, const Site& site);
 
 }  // namespace fabricsim

@@ -1,0 +1,57 @@
+#include "models/workloads/transformers/rank_grid.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <ranges>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "sim/errors.hpp"
+#include "sim/text/text.hpp"
+
+namespace fabricsim {
+
+std::vector<HostId> RankGrid::arrange(const std::vector<HostId>& hosts,
+                                      std::string_view order) const {
+  struct Axis {
+    std::string_view name;
+    int size;
+    int stride = 0;  // among the hosts
+  };
+
+  // The replicas that one group of experts spans are an axis of their own.
+  const int spanned = std::lcm(expert_holders().span(), tensor * context) / (tensor * context);
+  std::array<Axis, 5> axes{
+      {{"tp", tensor}, {"cp", context}, {"ep", spanned}, {"dp", data / spanned}, {"pp", pipeline}}};
+  const std::string words = lower_case(order);
+  int stride = 1;
+  const auto take = [&](Axis& axis) { axis.stride = std::exchange(stride, stride * axis.size); };
+  for (const auto letters : std::views::split(words, '-')) {
+    const std::string_view word = trimmed(std::string_view(letters.begin(), letters.end()));
+    auto* const axis = std::ranges::find(axes, word, &Axis::name);
+    if (axis == axes.end() || axis->stride > 0) {
+      throw InputError(fmt::format("'{}' is {}; name tp, cp, ep, dp and pp, as in tp-cp-ep-pp-dp",
+                                   word, axis == axes.end() ? "not an axis" : "there twice"));
+    }
+    if (word == "dp" && words.find("ep") == std::string::npos) take(axes[2]);
+    take(*axis);
+  }
+  for (const Axis& axis : axes) {
+    if (axis.stride == 0 && axis.size > 1)
+      throw InputError(fmt::format("leaves out {}, which has {} ranks", axis.name, axis.size));
+  }
+
+  std::vector<HostId> arranged(hosts.size());
+  for (std::size_t rank = 0; rank < hosts.size(); ++rank) {
+    std::size_t rest = rank;
+    std::size_t place = 0;
+    for (const Axis& axis : axes)
+      place += std::exchange(rest, rest / axis.size) % axis.size * axis.stride;
+    arranged[rank] = hosts[place];
+  }
+  return arranged;
+}
+
+}  // namespace fabricsim
