@@ -41,7 +41,6 @@ class Pass : public OperationLoop {
       interrupted = progress && !progress({now(), Bytes::nearest(std::min(moved_, 0x1p62))});
       return !interrupted;
     });
-    if (!ran_out && !interrupted && limit == kNever) check_fits_clock(2 * kLongestJob);
     Outcome outcome{.problems = waiting_ranks()};
     if (!outcome.problems.empty()) {
       outcome.status = ran_out       ? Status::kStalled
@@ -49,6 +48,7 @@ class Pass : public OperationLoop {
                                      : Status::kTimeLimit;
     }
     if (outcome.status == Status::kTimeLimit) {
+      check_fits_clock(in_seconds(limit));
       outcome.problems.insert(
           outcome.problems.begin(),
           fmt::format("The run reached its time_limit of {}.", readable(limit)));

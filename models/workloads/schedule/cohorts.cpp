@@ -34,18 +34,20 @@ bool lie_abreast(const RankGroups& groups, std::uint32_t size) {
 
 }  // namespace
 
-// The candidates are the groups that meet most often.
+// The candidates are the groups that most often hold their ranks up. Each message may part those
+// ranks, so they must meet at least as often.
 void SchedulePlan::find_cohorts() {
   std::uint32_t size = schedule_.width();
-  for (const Uses& uses : uses_) {
+  for (const TaskGraph& graph : schedule_.graphs) {
     std::map<std::uint32_t, std::int64_t> meetings;  // by communicator
-    for (const Uses::Call& use : uses.calls) {
-      if (operations_of(use.call)[0].exchange->synchronises)
-        meetings[schedule_.calls[use.call].communicator] += use.runs;
+    std::int64_t messages = 0;
+    for (const Task& task : graph.tasks) {
+      if (task.kind == Task::Kind::kReceive) messages += task.runs;
+      if (task.kind != Task::Kind::kCollective || task.stream != Task::kNoStream) continue;
+      if (operations_of(task.call)[0].exchange->synchronises) meetings[task.communicator] += task.runs;
     }
-    if (meetings.empty()) return;
-    const auto busiest =
-        std::ranges::max_element(meetings, {}, [](const auto& entry) { return entry.second; });
+    const auto busiest = std::ranges::max_element(meetings, {}, [](const auto& entry) { return entry.second; });
+    if (busiest == meetings.end() || busiest->second < messages) return;
     const RankGroups& groups = schedule_.communicators[busiest->first].groups;
     size = std::gcd<std::uint32_t, std::uint32_t>(size, groups[0].size());
     if (!holds_whole_blocks(groups, size)) return;
