@@ -26,6 +26,7 @@ void on_signal(int /*signal*/) {
   const std::time_t now = std::time(nullptr);
   if (first_signal == 0) {
     first_signal = now;
+    std::signal(SIGALRM, on_signal);  // not sooner, as a program around this one may use alarms
     alarm(kGraceSeconds);
   }
   if (listeners == 0 || now - first_signal > kEchoSeconds) {
@@ -38,7 +39,6 @@ void on_signal(int /*signal*/) {
 void handle_signals() {
   std::signal(SIGINT, on_signal);
   std::signal(SIGTERM, on_signal);
-  std::signal(SIGALRM, on_signal);
 }
 
 Interruption::Interruption() { ++listeners; }
