@@ -7,14 +7,14 @@
 namespace fabricsim {
 namespace {
 
-// A knot of more uses than this is solved at most so many times in the life of its shortest
+// A knot of more uses than this is solved at most so many times in the life of its typical
 // transfer. Rates then lag both when transfers start and when they end, which largely cancels.
 constexpr std::size_t kSmallKnot = 256;
-constexpr int kSolutionsInLife = 16;
+constexpr int kSolutionsInLife = 8;
 
 }  // namespace
 
-Sharing::Sharing(const Links& links) : links_(links.size()) {
+Sharing::Sharing(const Links& links) : links_(links.size()), is_overloaded_(links.size()) {
   for (LinkId link = 0; link < links_.size(); ++link) links_[link].is_pool = links.is_pool(link);
 }
 
@@ -30,6 +30,7 @@ void Sharing::start(Time now, std::uint32_t owner, const LinkDemand& demand, Tim
   static_cast<Ended&>(transfer) = {owner, now, alone, kUncontended};
   transfer.demand = &demand;
   transfer.share = share;
+  transfer.not_before = now;
   transfer.full_rate = transfer.rate = transfer.lowest_rate = 1 / in_seconds(alone);
   transfer.places.resize(demand.uses.size());
   has_classes_ |= share.traffic_class > 0;
@@ -44,6 +45,7 @@ void Sharing::start(Time now, std::uint32_t owner, const LinkDemand& demand, Tim
     link.offered += use.busy * transfer.full_rate;
     link.connections += use.connections;
     if (!link.is_contended()) continue;
+    is_overloaded_[use.link] = link.is_overloaded();
     note_contention(use.link, was_contended);
     if (!link.is_overloaded()) continue;
     mark_due(now, use.link);
@@ -59,11 +61,11 @@ void Sharing::set_capacity(Time now, LinkId id, double share) {
   Link& link = links_[id];
   const bool was_contended = link.is_contended();
   link.capacity = share;
+  is_overloaded_[id] = link.is_overloaded();
   if (link.users.empty()) return;
   if (link.is_contended()) note_contention(id, was_contended);
-  link.not_before = now;
-  link.is_due = false;
-  mark_due(now, id);
+  link.is_due = true;
+  due_.emplace(now, id);
 }
 
 // If it was contended already, only its newest user has yet to be noted.
@@ -81,8 +83,11 @@ void Sharing::note_contention(LinkId id, bool was_contended) {
 }
 
 void Sharing::mark_due(Time now, LinkId id) {
-  if (!std::exchange(links_[id].is_due, true))
-    due_.emplace(std::max(now, links_[id].not_before), id);
+  if (std::exchange(links_[id].is_due, true)) return;
+  Time due = now;
+  for (const User& user : links_[id].users)
+    due = std::max(due, transfers_[user.transfer].not_before);
+  due_.emplace(due, id);
 }
 
 void Sharing::queue_end(std::uint32_t id) {
@@ -91,11 +96,14 @@ void Sharing::queue_end(std::uint32_t id) {
 }
 
 Time Sharing::settle(Time now) {
-  while (!due_.empty() && (due_.top().first <= now || !links_[due_.top().second].is_due)) {
-    const LinkId link = due_.top().second;
-    due_.pop();
-    if (links_[link].is_due) solve(now, link);
+  ++round_;
+  gathered_.clear();
+  for (; !due_.empty() && (due_.top().first <= now || !links_[due_.top().second].is_due);
+       due_.pop()) {
+    Link& link = links_[due_.top().second];
+    if (std::exchange(link.is_due, false)) take_users(link);
   }
+  if (!gathered_.empty()) solve(now);
   return std::min(ends_.empty() ? kNever : ends_.top().first,
                   due_.empty() ? kNever : due_.top().first);
 }
@@ -120,6 +128,7 @@ std::optional<Sharing::Ended> Sharing::take_ended(Time now) {
       link.users.pop_back();
       link.offered = link.users.empty() ? 0 : link.offered - use.busy * transfer.full_rate;
       link.connections = link.users.empty() ? 0 : link.connections - use.connections;
+      is_overloaded_[use.link] = link.is_overloaded();
     }
     transfer.demand = nullptr;
     spare_.push_back(id);
@@ -128,32 +137,35 @@ std::optional<Sharing::Ended> Sharing::take_ended(Time now) {
   return std::nullopt;
 }
 
-// The transfers that overloaded links tie to those of `seed`, and those links.
-void Sharing::gather(LinkId seed) {
-  ++round_;
-  gathered_.clear();
-  levels_.clear();
-  const auto take_link = [&](LinkId id) {
-    Link& link = links_[id];
-    link.round = round_;
-    link.place = levels_.size();
-    link.is_due = false;
-    levels_.push_back({id, link.capacity});
-  };
-  take_link(seed);
-  // NOLINTNEXTLINE(modernize-loop-convert): the list grows
-  for (std::size_t next = 0; next < levels_.size(); ++next) {
-    for (const User& user : links_[levels_[next].link].users) {
-      Transfer& transfer = transfers_[user.transfer];
-      if (std::exchange(transfer.round, round_) == round_) continue;
+void Sharing::take_users(const Link& link) {
+  for (const User& user : link.users) {
+    if (std::exchange(transfers_[user.transfer].round, round_) != round_)
       gathered_.push_back(user.transfer);
-      transfer.is_fixed = false;
-      transfer.per_level = 1 / transfer.demand->connection_bytes;
-      for (const LinkDemand::Use& use : transfer.demand->uses) {
-        if (links_[use.link].round != round_ && links_[use.link].is_overloaded())
-          take_link(use.link);
+  }
+}
+
+// Adds the transfers that overloaded links tie to those gathered so far, and lists those links.
+void Sharing::gather() {
+  levels_.clear();
+  tight_.clear();
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows
+  for (std::size_t next = 0; next < gathered_.size(); ++next) {
+    Transfer& transfer = transfers_[gathered_[next]];
+    transfer.is_fixed = false;
+    transfer.per_level = 1 / transfer.demand->connection_bytes;
+    transfer.first_tight = tight_.size();
+    for (const LinkDemand::Use& use : transfer.demand->uses) {
+      if (!is_overloaded_[use.link]) continue;
+      Link& link = links_[use.link];
+      if (std::exchange(link.round, round_) != round_) {
+        link.place = levels_.size();
+        link.is_due = false;
+        levels_.push_back({use.link, link.capacity});
+        take_users(link);
       }
+      tight_.push_back({link.place, use.busy});
     }
+    transfer.tight_uses = tight_.size() - transfer.first_tight;
   }
 }
 
@@ -188,23 +200,23 @@ void Sharing::weigh_classes() {
 
 // Raises the rate of every connection alike. A transfer stops at its full rate, or when one of its
 // links fills up.
-void Sharing::solve(Time now, LinkId seed) {
-  gather(seed);
+void Sharing::solve(Time now) {
+  gather();
   if (has_classes_) weigh_classes();
   const auto first_transfer = static_cast<std::uint32_t>(levels_.size());
   std::vector<std::pair<double, std::uint32_t>> stops;
   stops.reserve(levels_.size() + gathered_.size());
-  std::size_t uses = 0;
-  for (Level& level : levels_) {
-    for (const User& user : links_[level.link].users) {
-      const Transfer& transfer = transfers_[user.transfer];
-      level.appetite += transfer.demand->uses[user.use].busy * transfer.per_level;
-    }
-    uses += level.users = links_[level.link].users.size();
-    if (level.users > 0) stops.emplace_back(level.room / level.appetite, links_[level.link].place);
-  }
   for (const std::uint32_t id : gathered_) {
-    stops.emplace_back(transfers_[id].full_rate / transfers_[id].per_level, first_transfer + id);
+    const Transfer& transfer = transfers_[id];
+    stops.emplace_back(transfer.full_rate / transfer.per_level, first_transfer + id);
+    for (const Tight& use : tight_of(transfer)) {
+      levels_[use.level].appetite += use.busy * transfer.per_level;
+      ++levels_[use.level].users;
+    }
+  }
+  for (std::uint32_t place = 0; place < levels_.size(); ++place) {
+    if (levels_[place].users > 0)
+      stops.emplace_back(levels_[place].room / levels_[place].appetite, place);
   }
 
   Heap<double> heap(std::greater<>(), std::move(stops));
@@ -235,19 +247,26 @@ void Sharing::solve(Time now, LinkId seed) {
     }
   }
 
-  double fastest = 0;
-  for (const std::uint32_t id : gathered_) fastest = std::max(fastest, transfers_[id].rate);
-  const Time rest = uses > kSmallKnot ? to_time(1 / fastest) / kSolutionsInLife : Time();
-  for (const Level& level : levels_) links_[level.link].not_before = now + rest;
+  rest(now);
+}
+
+void Sharing::rest(Time now) {
+  Seconds lives = 0;  // each weighted by what it adds to the work of solving
+  double uses = 0;
+  for (const std::uint32_t id : gathered_) {
+    const Transfer& transfer = transfers_[id];
+    lives += static_cast<double>(transfer.places.size()) / transfer.full_rate;
+    uses += static_cast<double>(transfer.places.size());
+  }
+  const Time rest = uses > kSmallKnot ? to_time(lives / uses) / kSolutionsInLife : Time();
+  for (const std::uint32_t id : gathered_) transfers_[id].not_before = now + rest;
 }
 
 void Sharing::fix_rate(Time now, std::uint32_t id, double rate) {
   Transfer& transfer = transfers_[id];
   transfer.is_fixed = true;
-  for (const LinkDemand::Use& use : transfer.demand->uses) {
-    const Link& link = links_[use.link];
-    if (link.round != round_) continue;
-    Level& level = levels_[link.place];
+  for (const Tight& use : tight_of(transfer)) {
+    Level& level = levels_[use.level];
     level.room -= use.busy * rate;
     level.appetite -= use.busy * transfer.per_level;
     --level.users;

@@ -53,7 +53,10 @@ class Sharing {
     std::vector<std::uint32_t> places;  // among each link's users
     std::uint32_t round = 0;            // of solving that last took it in
     double per_level;                   // its rate for each byte a second that a connection gets
+    Time not_before;                    // when it may next be solved
     bool is_fixed;
+    std::uint32_t first_tight;
+    std::uint32_t tight_uses;
   };
 
   struct User {
@@ -70,7 +73,6 @@ class Sharing {
     bool is_due = false;
     std::uint32_t round = 0;
     std::uint32_t place = 0;  // in `levels_`, during that round
-    Time not_before;
 
     bool is_overloaded() const { return offered > capacity * (1 + 1e-6); }
 
@@ -85,19 +87,33 @@ class Sharing {
     std::uint32_t users = 0;
   };
 
+  // A use of one of those.
+  struct Tight {
+    std::uint32_t level;
+    Seconds busy;
+  };
+
   template <class Key>
   using Heap = std::priority_queue<std::pair<Key, std::uint32_t>,
                                    std::vector<std::pair<Key, std::uint32_t>>, std::greater<>>;
 
   void note_contention(LinkId link, bool was_contended);
   void mark_due(Time now, LinkId link);
-  void solve(Time now, LinkId seed);
-  void gather(LinkId seed);
+  void solve(Time now);
+  void take_users(const Link& link);
+  void gather();
   void weigh_classes();
   void fix_rate(Time now, std::uint32_t id, double rate);
+  void rest(Time now);
   void queue_end(std::uint32_t id);
 
+  std::span<const Tight> tight_of(const Transfer& transfer) const {
+    return std::span(tight_).subspan(transfer.first_tight, transfer.tight_uses);
+  }
+
   std::vector<Link> links_;
+  std::vector<bool>
+      is_overloaded_;  // by link; a long ring can be searched in this without the cache missing
   std::vector<Transfer> transfers_;
   std::vector<std::uint32_t> spare_;
   Heap<Time> ends_;
@@ -108,6 +124,7 @@ class Sharing {
   std::uint32_t round_ = 0;
   std::vector<std::uint32_t> gathered_;
   std::vector<Level> levels_;
+  std::vector<Tight> tight_;
 };
 
 }  // namespace fabricsim

@@ -24,7 +24,8 @@ class OperationLoop::Seat final : public Host {
   }
 
   void wake_at(Time time, std::uint64_t token) override {
-    loop_.plan(std::max(time, now()), {.kind = Event::Kind::kWake, .seat = this, .token = token});
+    loop_.plan(std::max(time, now()),
+               {.kind = Event::Kind::kWake, .program = program.get(), .token = token});
   }
 
   const std::unique_ptr<RankProgram> program;
@@ -73,7 +74,8 @@ bool OperationLoop::run(Time limit, const std::function<bool()>& keep_going) {
     while (queue_.next_time() == now_) {
       const std::uint32_t index = spare_batches_.emplace_back(queue_.pop());
       if (index == open_batch_) open_time_ = kNever;
-      batch.swap(batches_[index]);
+      batch.swap(batches_[index].others);
+      handle(Event(batches_[index].first));
       for (const Event& event : batch) handle(event);
       batch.clear();
     }
@@ -81,29 +83,28 @@ bool OperationLoop::run(Time limit, const std::function<bool()>& keep_going) {
 }
 
 void OperationLoop::plan(Time time, const Event& event) {
-  if (std::exchange(open_time_, time) != time) {
-    if (spare_batches_.empty()) {
-      spare_batches_.push_back(batches_.size());
-      batches_.emplace_back();
-    }
-    open_batch_ = spare_batches_.back();
-    spare_batches_.pop_back();
-    queue_.push(time, open_batch_);
+  if (std::exchange(open_time_, time) == time) return batches_[open_batch_].others.push_back(event);
+  if (spare_batches_.empty()) {
+    spare_batches_.push_back(batches_.size());
+    batches_.emplace_back();
   }
-  batches_[open_batch_].push_back(event);
+  open_batch_ = spare_batches_.back();
+  spare_batches_.pop_back();
+  batches_[open_batch_].first = event;
+  queue_.push(time, open_batch_);
 }
 
 void OperationLoop::handle(const Event& event) {
   switch (event.kind) {
     case Event::Kind::kWake:
-      return event.seat->program->woken(event.token);
+      return event.program->woken(event.token);
     case Event::Kind::kReceive:
-      return event.seat->program->received(event.message);
+      return event.program->received(event.message);
     case Event::Kind::kAcknowledge:
-      return event.seat->program->acknowledged(event.message);
+      return event.program->acknowledged(event.message);
     case Event::Kind::kRelease:
       released_.swap(event.meeting->joined);  // a member may join again at once
-      for (const auto& [seat, token] : released_) seat->program->woken(token);
+      for (const auto& [program, token] : released_) program->woken(token);
       released_.clear();
   }
 }
@@ -127,7 +128,7 @@ void OperationLoop::join(Seat& seat, const GroupOperation& operation, std::uint6
   meeting.overlaps_previous = meeting.overlaps_previous && previous != nullptr &&
                               previous->ranks.data() == operation.ranks.data() &&
                               previous->exchange->name == exchange.name;
-  meeting.joined.emplace_back(&seat, token);
+  meeting.joined.emplace_back(seat.program.get(), token);
   if (meeting.joined.size() < meeting.seated) return;
   meeting.unended = cohorts_[job] > 1 ? operation.abreast : 1;
   for (const GroupOperation& each : std::span(&operation, meeting.unended)) {
@@ -139,8 +140,12 @@ void OperationLoop::join(Seat& seat, const GroupOperation& operation, std::uint6
 void OperationLoop::end_at(Time time, std::uint32_t job, const GroupOperation& operation) {
   Meeting& meeting = *meetings_[job][operation.index].leader;
   meeting.last_end = std::max(meeting.last_end, time);
-  if (--meeting.unended == 0)
-    plan(meeting.last_end, {.kind = Event::Kind::kRelease, .meeting = &meeting});
+  if (--meeting.unended > 0) return;
+  if (meeting.joined.size() > 1)
+    return plan(meeting.last_end, {.kind = Event::Kind::kRelease, .meeting = &meeting});
+  const auto [program, token] = meeting.joined[0];
+  meeting.joined.clear();
+  plan(meeting.last_end, {.kind = Event::Kind::kWake, .program = program, .token = token});
 }
 
 void OperationLoop::send(const Send& first) {
@@ -169,10 +174,11 @@ void OperationLoop::deliver_at(Time arrival, Time acknowledged, const Send& send
   const auto& seats = seats_[send.job];
   const Message& message = send.message;
   plan(arrival, {.kind = Event::Kind::kReceive,
-                 .seat = seats[message.peer].get(),
+                 .program = seats[message.peer]->program.get(),
                  .message = {send.sender, message.channel, message.tag}});
-  plan(acknowledged,
-       {.kind = Event::Kind::kAcknowledge, .seat = seats[send.sender].get(), .message = message});
+  plan(acknowledged, {.kind = Event::Kind::kAcknowledge,
+                      .program = seats[send.sender]->program.get(),
+                      .message = message});
 }
 
 std::vector<std::string> OperationLoop::waiting_ranks() const {

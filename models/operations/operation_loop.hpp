@@ -80,7 +80,7 @@ class OperationLoop {
   class Seat;
 
   struct Meeting {
-    std::vector<std::pair<Seat*, std::uint64_t>> joined;  // with their tokens
+    std::vector<std::pair<RankProgram*, std::uint64_t>> joined;  // with their tokens
     std::size_t seated = 0;
     Time first_joined;
     bool overlaps_previous = false;
@@ -101,10 +101,15 @@ class OperationLoop {
     enum class Kind : std::uint8_t { kWake, kReceive, kAcknowledge, kRelease };
 
     Kind kind;
-    Seat* seat = nullptr;
+    RankProgram* program = nullptr;
     Meeting* meeting = nullptr;
     std::uint64_t token = 0;
     Message message{};
+  };
+
+  struct Batch {
+    Event first;
+    std::vector<Event> others;
   };
 
   void send(const Send& first);
@@ -119,12 +124,12 @@ class OperationLoop {
   std::vector<std::uint32_t> cohorts_;                     // by job
   std::vector<Volley> volleys_;
   std::vector<std::uint32_t> spare_volleys_;
-  std::vector<std::pair<Seat*, std::uint64_t>> released_;
+  std::vector<std::pair<RankProgram*, std::uint64_t>> released_;
 
   // The ranks of a job mostly act in step, so events that are planned one after another for one
   // time share a place in the queue.
   EventQueue<std::uint32_t> queue_;
-  std::vector<std::vector<Event>> batches_;
+  std::vector<Batch> batches_;
   std::vector<std::uint32_t> spare_batches_;
   std::uint32_t open_batch_ = 0;
   Time open_time_ = kNever;

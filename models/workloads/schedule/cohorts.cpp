@@ -44,9 +44,11 @@ void SchedulePlan::find_cohorts() {
     for (const Task& task : graph.tasks) {
       if (task.kind == Task::Kind::kReceive) messages += task.runs;
       if (task.kind != Task::Kind::kCollective || task.stream != Task::kNoStream) continue;
-      if (operations_of(task.call)[0].exchange->synchronises) meetings[task.communicator] += task.runs;
+      if (operations_of(task.call)[0].exchange->synchronises)
+        meetings[task.communicator] += task.runs;
     }
-    const auto busiest = std::ranges::max_element(meetings, {}, [](const auto& entry) { return entry.second; });
+    const auto busiest =
+        std::ranges::max_element(meetings, {}, [](const auto& entry) { return entry.second; });
     if (busiest == meetings.end() || busiest->second < messages) return;
     const RankGroups& groups = schedule_.communicators[busiest->first].groups;
     size = std::gcd<std::uint32_t, std::uint32_t>(size, groups[0].size());
