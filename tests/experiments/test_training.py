@@ -162,6 +162,25 @@ def test_the_bubbles_of_zero_bubble_and_dualpipe(fabricsim, step, p, m):
     )
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"virtual_stages": 2, "context_parallel": 2, "overlap_gather": "true"},
+        {"schedule": "zero_bubble", "tensor_parallel": 2, "overlap_tensor": "true"},
+        {"schedule": "dualpipe", "experts": 8, "expert_parallel": 8, "dispatcher": "per_server"},
+    ],
+)
+def test_the_engines_agree_on_each_schedule(fabricsim, step, keys):
+    keys = keys | {"pipeline_parallel": 2, "micro_batches": 4, "zero": 1, "gpu_tflops": 100}
+    packet, flow = (
+        run(fabricsim, step, [f"engine={engine}", "topology.gpus_per_server=4"], **keys)
+        for engine in ("packet", "flow")
+    )
+    assert packet["amdahl_limit"] > 1.2
+    assert flow["time_us"] == pytest.approx(packet["time_us"], rel=0.05)
+    assert min(flow["time_us"], packet["time_us"]) >= packet["lower_bound_us"]
+
+
 def test_dualpipe_sums_the_gradients_of_its_two_copies(fabricsim, step):
     keys = {"schedule": "dualpipe", "pipeline_parallel": 4, "ranks": 4}
     assert sent(fabricsim, step, "data", **keys) == pytest.approx(2 * LAYERS * LAYER_BYTES / 2)

@@ -103,8 +103,8 @@ class ServingShard : public ServingRank {
       orders_.push_back(message.tag);
       carry_on();
     } else if (arrivals_.completes(message.tag, serving_.slices)) {
-      host_->send({leader_, 0, tag_of(number_of(message.tag), Subject::kCached)},
-                  Serving::kTokenSize);
+      const Message cached{leader_, 0, tag_of(number_of(message.tag), Subject::kCached)};
+      rank_ == leader_ ? received(cached) : host_->send(cached, Serving::kTokenSize);
     }
   }
 

@@ -14,6 +14,8 @@ namespace {
 constexpr auto kPartOfSubject = std::to_array<std::string_view>(
     {"request", "kv_cache", "control", "control", "control", "response", "response"});
 
+constexpr Bytes kShortMessage = 1_KiB;
+
 class ServingLoop final : public OperationLoop {
  public:
   ServingLoop(const Job& job, const std::optional<Costs>& given)
@@ -31,7 +33,8 @@ class ServingLoop final : public OperationLoop {
     Outcome outcome;
     logs()[0].report(outcome);
     replay_.estimate.alpha_beta = outcome.jobs[0].end - job_.start();
-    for (const auto& link : {timer_.total().scale_out, timer_.total().scale_up}) {
+    for (const auto& link :
+         {timer_.total().scale_out, timer_.total().scale_up, short_timer_.total().scale_out}) {
       if (link) note_link(replay_.estimate, *link);
     }
     for (const auto& [key, flow] : sent_)
@@ -56,8 +59,9 @@ class ServingLoop final : public OperationLoop {
         sent_.try_emplace({kPartOfSubject[subject], send.sender, peer}, flow);
     is_new ? require_path(job_.platform(), from, to) : known->second += flow;
 
-    // A short message does not overtake a long one on their connection.
-    const auto [arrival, acknowledged] = timer_.add({from, to, send.size, now()});
+    // Connections take turns at a port, so a short message waits only for the long ones on its own.
+    FlowTimer& timer = send.size < kShortMessage ? short_timer_ : timer_;
+    const auto [arrival, acknowledged] = timer.add({from, to, send.size, now()});
     Time& latest = arrivals_[{send.sender, peer}];
     latest = std::max({latest, now(), to_time(arrival)});
     deliver_at(latest, std::max(latest, to_time(acknowledged)), send);
@@ -67,6 +71,7 @@ class ServingLoop final : public OperationLoop {
   bool heeds_given_;
   Costs costs_;
   FlowTimer timer_;
+  FlowTimer short_timer_{job_.platform(), costs_};
   std::map<std::tuple<std::string_view, RankId, RankId>, FlowDemand> sent_;
   std::map<std::pair<RankId, RankId>, Time> arrivals_;
   ServingReplay replay_;
