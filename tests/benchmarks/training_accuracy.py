@@ -161,7 +161,7 @@ def summary(errors: Iterable[float]) -> str:
     signed = list(errors)
     if not signed:
         return "0 | | |"
-    typical, bias = statistics.median(map(abs, signed)), statistics.median(signed)
+    typical, bias = statistics.median(abs(e) for e in signed), statistics.median(signed)
     return f"{len(signed)} | {typical:.1%} | {bias:+.1%} | {max(signed, key=abs):+.0%}"
 
 
@@ -232,7 +232,7 @@ def deepep_error(row: Row, way: str) -> float:
 
 
 def deepep_errors(path: Path) -> dict[str, list[float]]:
-    errors = defaultdict(list)
+    errors: dict[str, list[float]] = defaultdict(list)
     with path.open() as file:
         for row in csv.DictReader(file):
             both = [deepep_error(row, way) for way in ("dispatch", "combine")]

@@ -39,6 +39,7 @@ void TokenExchange::add_legs(const Group& group, const Demand& demand) {
     hop.in[to].push_back({from, piece});
   };
   std::vector<double> to_member;
+  to_member.reserve(group.size());
   for (const double load : demand.loads) to_member.push_back(demand.bytes(1, load));
 
   std::vector<int> served(group.size(), 1);  // the members whose tokens each one hands out
