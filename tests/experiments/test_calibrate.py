@@ -1,5 +1,6 @@
 """`fabricsim calibrate`, and `compare` on a log of several operations."""
 
+import re
 import statistics
 import tomllib
 
@@ -59,8 +60,8 @@ def test_known_keys_are_recovered_and_predict_a_larger_run(fabricsim, cluster, m
     fabricsim.write("one.log", measure("all_gather", 1) + measure("all_to_all", 1))
     fabricsim.write("two.log", measure("all_reduce", 2, gpus=1) + measure("all_gather", 2))
     done = fabricsim("calibrate", cluster, "--against", "one.log", "--against", "two.log")
-    fitted = tomllib.loads(done.stdout)
-    assert float(fitted["host"]["launch_latency"].removesuffix("us")) == pytest.approx(15, rel=0.1)
+    launch = re.search(r"host.launch_latency .* -> (\S+) us", done.stderr)[1]
+    assert float(launch) == pytest.approx(15, rel=0.1)
     assert "all_reduce on 2 ranks in 2 servers" in done.stderr
 
     unseen = fabricsim.write("four.log", measure("all_reduce", 4))
