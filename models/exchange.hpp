@@ -48,6 +48,7 @@ struct Framing {
   std::int64_t payload = 1;  // bytes of data in each `line` bytes sent
   std::int64_t line = 1;
   std::int64_t most_unacknowledged = std::numeric_limits<std::int64_t>::max();  // of a flow
+  Time proxy_latency;  // added to each message that leaves by a NIC
 
   std::int64_t messages(Bytes size) const { return size <= chunk ? 1 : pieces(size, chunk); }
 
@@ -79,7 +80,7 @@ class Exchange {
 
   virtual ~Exchange() = default;
 
-  // One sequence for each channel; they run side by side, after `launch`.
+  // Its strands, which run side by side after `launch`. No two use the same direction of a flow.
   virtual std::vector<Steps> steps(Member me) const = 0;
 
   // Between members.

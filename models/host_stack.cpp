@@ -17,8 +17,7 @@ HostStack nccl_over(std::string name, Time latency, std::optional<Rate> bandwidt
           .receive_latency = latency / 2,
           .scale_up_latency = 300_ns,
           .bandwidth = bandwidth,
-          .message_gap = 220_ns,
-          .launch_latency = 7_us};
+          .message_gap = 220_ns};
 }
 
 std::vector<HostStack> presets() {
@@ -26,6 +25,30 @@ std::vector<HostStack> presets() {
           nccl_over("rdma", 4_us, 15_GBps),
           nccl_over("tcp", 13_us, 100_Gbps),
           {.name = "ideal"}};
+}
+
+// What collectives cost on each architecture, as tests/benchmarks/fit.py sets it.
+struct CollectiveCosts {
+  Time launch;
+  Time fence;
+  Time proxy;
+  Rate peer_channel_rate;
+  Rate network_channel_rate;
+  std::optional<Rate> reduction_rate;
+};
+
+CollectiveCosts costs_on(const GpuModel& gpu) {
+  switch (gpu.architecture) {
+    case Architecture::kAmpere:
+      return {12100_ns, 5100_ns, 5000_ns, 10_GBps, 14_GBps};
+    case Architecture::kHopper:
+      return {6400_ns, 3500_ns, 1500_ns, 22_GBps, 12_GBps, 287_GBps};
+    case Architecture::kBlackwell:
+      return {8300_ns, 4800_ns, 5000_ns,
+              21_GBps, 22_GBps, gpu.scale_up_domain > 0 ? 426_GBps : 494_GBps};
+    default:
+      return {30_us, 600_ns, 200_ns, 19_GBps, 22_GBps};
+  }
 }
 
 }  // namespace
@@ -46,13 +69,38 @@ void HostStack::declare(const Parameters& host) {
       .add("scale_up_latency", scale_up_latency, "Software cost of a message within a server",
            latency);
   nic.add("message_gap", message_gap, "How long a NIC port idles after sending a message", latency);
-  stack.idle_if(idle::kNoCollective)
-      .add("launch_latency", launch_latency, "From calling a collective until its first step",
-           latency);
   nic.add("bandwidth", bandwidth,
           "The most payload that a host moves through one NIC port, each way; by default the "
           "server generation's",
           {.least = 1_Mbps});
+  const Parameters collectives = host.idle_if(idle::kNoCollective);
+  collectives.add(
+      "launch_latency", given_launch_latency,
+      "From calling a collective until its first step; by default the server generation's",
+      latency);
+  collectives.add("fence_latency", fence_latency,
+                  "The memory fence before each send of the Simple protocol; by default the server "
+                  "generation's",
+                  latency);
+  collectives.idle_if(idle::kNetworkUnused)
+      .add("proxy_latency", proxy_latency,
+           "What NCCL's CPU thread adds to an LL message between servers, and several times over "
+           "to other protocols; by default the server generation's",
+           latency);
+  host.idle_if(idle::kNoPeerChannels)
+      .add("peer_channel_rate", peer_channel_rate,
+           "How fast one channel of a send or an all-to-all copies, in a group of one server; by "
+           "default the server generation's",
+           {.least = 1_Mbps});
+  host.idle_if(idle::kNoNetworkChannels)
+      .add("network_channel_rate", network_channel_rate,
+           "The same in a group of several servers; by default the server generation's",
+           {.least = 1_Mbps});
+  host.idle_if(idle::kNoSwitchReduction)
+      .add("reduction_rate", reduction_rate,
+           "How fast NVLS passes a GPU's buffer through the scale-up switch; by default the server "
+           "generation's",
+           {.least = 1_Mbps});
   host.idle_if(idle::kNoChannels)
       .add("channel_rate", channel_rate,
            "How fast one channel of a collective copies; by default the server generation's",
@@ -60,8 +108,15 @@ void HostStack::declare(const Parameters& host) {
 }
 
 HostStack HostStack::on(const Fabric& fabric) const {
-  if (is_ideal()) return *this;
+  const CollectiveCosts usual = costs_on(fabric.gpu);
   HostStack stack = *this;
+  stack.launch_latency = given_launch_latency.value_or(is_ideal() ? Time() : usual.launch);
+  if (is_ideal()) return stack;
+  if (!fence_latency) stack.fence_latency = usual.fence;
+  if (!proxy_latency) stack.proxy_latency = usual.proxy;
+  if (!peer_channel_rate) stack.peer_channel_rate = usual.peer_channel_rate;
+  if (!network_channel_rate) stack.network_channel_rate = usual.network_channel_rate;
+  if (!reduction_rate) stack.reduction_rate = usual.reduction_rate;
   if (!bandwidth) stack.bandwidth = fabric.gpu.pcie_rate;
   if (!channel_rate) stack.channel_rate = fabric.gpu.channel_rate;
   return stack;

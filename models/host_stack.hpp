@@ -20,15 +20,21 @@ struct HostStack {
   std::optional<Rate> bandwidth;  // the most payload between host and NIC port, each way
   Time message_gap;               // for which a NIC port idles after sending a message
 
-  // These two are costs of collectives alone.
-  Time launch_latency;
-  std::optional<Rate> channel_rate;  // at which one channel copies or reduces
+  // The rest are costs of collectives alone.
+  Time launch_latency;  // `on` works it out
+  std::optional<Time> given_launch_latency;
+  std::optional<Time> fence_latency;         // before a send of the Simple protocol
+  std::optional<Time> proxy_latency;         // of an LL message, on its way to the NIC
+  std::optional<Rate> channel_rate;          // at which one channel copies or reduces
+  std::optional<Rate> peer_channel_rate;     // the same for sends, in a group of one server
+  std::optional<Rate> network_channel_rate;  // and in a group of several
+  std::optional<Rate> reduction_rate;        // at which a GPU's buffer is summed in the switch
 
   bool is_ideal() const { return name == "ideal"; }
 
   void declare(const Parameters& host);
 
-  // With the rates that are still unset taken from the fabric's generation of server.
+  // With the figures that are still unset taken from the fabric's generation of server.
   HostStack on(const Fabric& fabric) const;
 };
 

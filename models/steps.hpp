@@ -34,13 +34,18 @@ struct Slice {
 };
 
 struct Step {
-  // kReduce is a receive that combines the data with the rank's own.
-  enum class Action : std::uint8_t { kSend, kReceive, kReduce, kCompute };
+  // kReduce is a receive that combines the data with the rank's own. kClear tells a peer that it
+  // may send, and kAwaitClear waits for that word.
+  enum class Action : std::uint8_t { kSend, kReceive, kReduce, kCompute, kClear, kAwaitClear };
+
+  static constexpr std::uint32_t kOwnChannel = ~0U;
 
   Action action;
   Member peer = 0;
   Slice data;
   Time duration;
+  Bytes carried = data.size;            // less than the data, where a switch sums or copies it
+  std::uint32_t channel = kOwnChannel;  // by default, the number of the strand that takes the step
 
   // Waits only while an earlier send to the same peer is held back by the window.
   static Step send(Member to, Slice data) { return {Action::kSend, to, data}; }
@@ -50,6 +55,20 @@ struct Step {
   static Step reduce(Member from, Slice data) { return {Action::kReduce, from, data}; }
 
   static Step compute(Time duration) { return {.action = Action::kCompute, .duration = duration}; }
+
+  static Step clear(Member sender) { return {Action::kClear, sender}; }
+
+  static Step await_clear(Member receiver) { return {Action::kAwaitClear, receiver}; }
+
+  Step on(std::uint32_t other) const { return {action, peer, data, duration, carried, other}; }
+
+  Step carrying(Bytes size) const { return {action, peer, data, duration, size, channel}; }
+
+  std::uint32_t channel_in(std::uint32_t strand) const {
+    return channel == kOwnChannel ? strand : channel;
+  }
+
+  bool sends() const { return action == Action::kSend || action == Action::kClear; }
 };
 
 class Steps {

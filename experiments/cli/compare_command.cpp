@@ -242,7 +242,7 @@ class CompareCommand final : public Command {
     const CollectiveCall& call = job.call();
     if (algorithms_.empty()) return {call.algorithm};
     std::vector<std::string> able = algorithms_for(call.operation, job.models().algorithms);
-    if (algorithms_ == "all") return able;
+    if (algorithms_ == "all") return job.able_algorithms();
     able.insert(able.end(), {"auto", "best"});
     std::vector<std::string> names;
     for (const std::string& name : split_list(lower_case(algorithms_))) {

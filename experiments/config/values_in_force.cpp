@@ -66,8 +66,17 @@ WorkedOut values_in_force(const Setup& setup, bool uses_network) {
   const HostStack stack = cluster.host.on(fabric);
   WorkedOut values = setup.sizes();
   for (const auto& job : setup.config().jobs) {
-    if (stack.channel_rate && job->host_costs().channel_rate)
-      values.add("host.channel_rate", *stack.channel_rate);
+    const HostCosts costs = job->host_costs();
+    const auto add = [&](const char* key, bool is_used, const auto& value) {
+      if (is_used && value) values.add(key, *value);
+    };
+    add("host.launch_latency", costs.launch, std::optional(stack.launch_latency));
+    add("host.fence_latency", costs.launch, stack.fence_latency);
+    add("host.proxy_latency", costs.launch && uses_network, stack.proxy_latency);
+    add("host.channel_rate", costs.channel_rate, stack.channel_rate);
+    add("host.peer_channel_rate", costs.peer_channel_rate, stack.peer_channel_rate);
+    add("host.network_channel_rate", costs.network_channel_rate, stack.network_channel_rate);
+    add("host.reduction_rate", costs.reduction_rate, stack.reduction_rate);
   }
   if (fabric.scale_up) {
     // Giving a rate would turn the preset into a custom switch.

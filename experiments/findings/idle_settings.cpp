@@ -36,6 +36,9 @@ std::map<std::string_view, bool> idle_reasons(const Config& config, const Fabric
           {idle::kNoChannels, known && !traffic->host_costs.channel_rate},
           {idle::kPacketEngine, traffic != nullptr && config.engine != Engine::kFlow},
           {idle::kFlowEngine, config.engine == Engine::kFlow},
+          {idle::kNoPeerChannels, known && !traffic->host_costs.peer_channel_rate},
+          {idle::kNoNetworkChannels, known && !traffic->host_costs.network_channel_rate},
+          {idle::kNoSwitchReduction, known && !traffic->host_costs.reduction_rate},
           {idle::kOneClass, !jobs.empty() && std::ranges::all_of(jobs, in_first_class)}};
 }
 

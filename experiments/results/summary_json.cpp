@@ -18,6 +18,10 @@ Json job_json(const JobResult& job) {
   json["description"] = job.description;
   if (!job.estimate.algorithm.empty()) json["algorithm"] = job.estimate.algorithm;
   if (!job.estimate.protocol.empty()) json["protocol"] = job.estimate.protocol;
+  if (job.estimate.channels > 0) {
+    json["channels"] = job.estimate.channels;
+    if (job.estimate.chunk != kUnlimited) json["chunk_bytes"] = job.estimate.chunk.count();
+  }
   return json;
 }
 

@@ -74,6 +74,13 @@ std::string figures_text(const JobResult& job, std::string_view label) {
 std::string job_in_full(const JobResult& job) {
   const Estimate& estimate = job.estimate;
   std::string text = fmt::format("\nJob {}: {}\n", job.name, job.description);
+  if (estimate.channels > 0) {
+    text += row("Plan", fmt::format("{}, {}, {}, {}", estimate.algorithm, estimate.protocol,
+                                    counted(estimate.channels, "channel"),
+                                    estimate.chunk == kUnlimited
+                                        ? "one message a step"
+                                        : "chunks of up to " + readable(estimate.chunk)));
+  }
   text += row("Simulated", simulated_time(job));
   text += row("α-β", readable(estimate.alpha_beta) + link_model("network", estimate.scale_out) +
                          link_model("scale-up", estimate.scale_up));

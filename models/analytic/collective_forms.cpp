@@ -20,11 +20,13 @@ struct Stage {
 
 struct Stages {
   Seconds work;
+  Seconds streamed;  // the part of it that delays no hop within a server
   Stage up;
   Stage out;
 
   Stages(const Costs& costs, const Pipeline& pipeline)
       : work(costs.work(pipeline.chunk)),
+        streamed(pipeline.streams ? work - costs.synchronisation : 0),
         up(stage(costs, pipeline.scale_up, pipeline.chunk, pipeline.channels_per_gpu)),
         out(stage(costs, pipeline.scale_out, pipeline.chunk, pipeline.channels_per_nic)) {}
 
@@ -42,7 +44,12 @@ struct Stages {
     return stage.hops * (work + stage.alpha + stage.chunk) + stage.round - stage.chunk;
   }
 
-  Seconds fill() const { return crossing(up) + crossing(out); }
+  Seconds through_servers() const { return crossing(up) - up.hops * streamed; }
+
+  Seconds fill() const { return through_servers() + crossing(out); }
+
+  // The last GPU that passes a chunk on may still be copying it.
+  Seconds tail() const { return up.hops > 0 ? std::max(0.0, streamed - up.alpha - up.chunk) : 0; }
 
   Seconds bottleneck() const { return std::max({work, up.round, out.load * out.round}); }
 };
@@ -68,6 +75,46 @@ Seconds exchange_time(const Costs& costs, const Leg& scale_up, const Leg& scale_
   return std::max(port_time(scale_up), port_time(scale_out));
 }
 
+Seconds window_time(const Costs& costs, const Leg& scale_out, double chunk, double chunks) {
+  if (costs.window == 0 || scale_out.count == 0) return 0;
+  const LinkModel link = costs.on(scale_out.link);
+  const Seconds one_way = link.time(chunk);
+  return one_way + std::floor((chunks - 1) / costs.window) * (one_way + link.acknowledgement);
+}
+
+// The longest of what the ports, the busiest channel and the window allow.
+Seconds send_channels_time(const Costs& costs, const SendChannels& sends) {
+  const Seconds copy = sends.chunk * costs.copy_per_byte;
+  const double parts = sends.scale_up.count + sends.scale_out.count;
+  Seconds longest = 0;
+  for (const Leg& leg : {sends.scale_up, sends.scale_out}) {
+    if (leg.count == 0) continue;
+    const LinkModel link = costs.on(leg.link);
+    const double words =
+        costs.has_given_alpha() ? 0 : leg.count;  // of clearance, which skip the proxy
+    const Seconds cleared = words > 0 ? leg.link.time(0) : 0;
+    const Seconds start = cleared + costs.synchronisation;
+    const Seconds one = link.serialisation(sends.chunk);
+    const Seconds handshakes = std::max(words - 1, 0.0) * link.serialisation(0);
+    // The busiest receiver gets the largest parts, and a sender, with its gaps, the mean ones.
+    const Seconds each =
+        std::max(link.at_receiver().serialisation(sends.chunk), sends.evenness * one);
+    const Seconds ports = std::max(start + copy, handshakes) + link.alpha(sends.chunk) +
+                          (one - each) + leg.count * sends.chunks * (each + link.ack_time());
+    const double copies = std::max(1.0, sends.most_parts * sends.evenness) * sends.chunks;
+    const Seconds last_chunks =
+        std::clamp(sends.channels * sends.evenness * leg.count / parts / sends.batches, 1.0,
+                   leg.count) *
+        one;
+    const Seconds channel =
+        sends.batches * (start + link.alpha(sends.chunk)) + copies * copy + last_chunks;
+    const Seconds window =
+        link.within_server ? 0 : start + copy + window_time(costs, leg, sends.chunk, sends.chunks);
+    longest = std::max({longest, ports, channel, window});
+  }
+  return longest;
+}
+
 Seconds ring_time(const Costs& costs, const Pipeline& pipeline, double slices) {
   const Stages stages(costs, pipeline);
   const double steps = stages.up.hops + stages.out.hops;
@@ -76,13 +123,15 @@ Seconds ring_time(const Costs& costs, const Pipeline& pipeline, double slices) {
   const Stage& last = stages.out.hops > 0 ? stages.out : stages.up;
   const Seconds one_hop = last.alpha + std::min(stages.work, last.round);
   const Seconds latency_chain = stages.fill() + (slices - 1) * period;
-  return std::max(latency_chain, one_hop + steps * slices * period);
+  return std::max({latency_chain, one_hop + steps * slices * period,
+                   window_time(costs, pipeline.scale_out, pipeline.chunk, steps * slices)});
 }
 
 Seconds chain_time(const Costs& costs, const Pipeline& pipeline, double chunks) {
   const Stages stages(costs, pipeline);
   if (stages.up.hops + stages.out.hops == 0) return 0;
-  return stages.fill() + (chunks - 1) * stages.bottleneck();
+  return std::max(stages.fill() + (chunks - 1) * stages.bottleneck() + stages.tail(),
+                  window_time(costs, pipeline.scale_out, pipeline.chunk, chunks));
 }
 
 Seconds chain_period(const Costs& costs, const Pipeline& pipeline, double chunks) {
@@ -91,22 +140,38 @@ Seconds chain_period(const Costs& costs, const Pipeline& pipeline, double chunks
   return std::max(chunks * stages.work, chunks * stages.bottleneck() - costs.launch);
 }
 
-Seconds tree_sweep_time(const Costs& costs, const Pipeline& pipeline, double chunks,
-                        std::uint32_t servers) {
-  if (servers == 1) return chain_time(costs, pipeline, chunks);
+Seconds tree_time(const Costs& costs, const Pipeline& pipeline, double chunks,
+                  std::uint32_t servers) {
   const Stages stages(costs, pipeline);
+  const Stage& up = stages.up;
   const Stage& out = stages.out;
+  if (up.hops + out.hops == 0) return 0;
   // A parent's NIC carries both children's chunks, but only in the tree where it is a parent.
   const Seconds one_child = std::ceil(pipeline.channels_per_nic / 2) * out.chunk;
-  const double forks = std::bit_width(servers) - 2;  // levels with two children
-  const Seconds fill = stages.crossing(stages.up) + out.hops * (stages.work + out.alpha) +
-                       (out.hops + forks) * one_child;
-  const Seconds period =
-      std::max({stages.work, stages.up.round, (forks > 0 ? 2 : 1) * out.load * one_child});
-  // Of three servers none has two children, but one has a parent in both trees.
-  const Seconds both_trees =
-      servers == 3 ? out.alpha + (1 + (chunks - 1) * out.load) * out.round : 0;
-  return std::max(fill + (chunks - 1) * period, both_trees);
+  const double forks = std::max<int>(0, std::bit_width(servers) - 2);  // levels with two children
+  const Seconds sweep = stages.through_servers() + out.hops * (stages.work + out.alpha) +
+                        (out.hops + forks) * out.chunk +
+                        (forks > 0 ? 2 : 1) * (one_child - out.chunk);
+  // With chunks on their way up and down at once, a NIC serves up to four relatives in the two
+  // trees, and a GPU within a chain both its neighbours.
+  const Seconds nic = std::min<double>(servers, 4) * out.load * one_child;
+  const Seconds port = (up.hops + out.hops > 1 && !pipeline.is_mesh ? 2 : 1) * up.round;
+  const Seconds one_way =
+      std::max({stages.work, up.round, (forks > 0 ? 2 : 1) * out.load * one_child});
+  // The busiest NIC starts at once as a leaf, or a hop later as a parent; this takes the mean.
+  return std::max({2 * sweep + (chunks - 1) * one_way + stages.tail(),
+                   out.alpha / 2 + chunks * std::max(nic, port) + sweep - one_way,
+                   window_time(costs, pipeline.scale_out, pipeline.chunk, chunks)});
+}
+
+Seconds switch_reduction_time(const Costs& costs, const LinkModel& port, double round,
+                              double carried, double rounds) {
+  const LinkModel link = costs.on(port);
+  const Seconds work = costs.work(round);
+  const Seconds half = link.serialisation(carried);
+  const Seconds first = work + link.alpha(carried);
+  return std::max(2 * (first + half) + (rounds - 1) * std::max(work, half),
+                  first + 2 * rounds * half);
 }
 
 // The root's last child heads the ranks from the largest power of two on.

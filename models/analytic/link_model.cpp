@@ -121,6 +121,7 @@ void require_path(const Platform& platform, HostId source, HostId destination) {
 LinkModel Costs::on(LinkModel link) const {
   link.expansion = expansion;
   link.chunk = chunk;
+  if (!link.within_server) link.latency += proxy;
   const GivenLink& given = link.within_server ? scale_up : scale_out;
 
   if (given.bandwidth) {

@@ -84,6 +84,10 @@ struct Costs {
   Seconds launch = 0;           // once for a collective
   Seconds synchronisation = 0;  // once for a step
   Seconds copy_per_byte = 0;    // in one channel
+  Seconds proxy = 0;            // for a message between servers
+  double window = 0;            // unacknowledged messages of a flow; 0 if there is no limit
+
+  bool has_given_alpha() const { return scale_out.alpha || scale_up.alpha; }
 
   LinkModel on(LinkModel link) const;
 

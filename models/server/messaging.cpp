@@ -37,7 +37,15 @@ std::uint32_t Messaging::open_flow(RankSeat& sender, RankId peer, std::uint32_t 
                                         .start = clock_.now});
   if (!flow.way.uses_nic) return index;
   flow.first_connection = context_.nic.connections.add(flow.stripes);
-  for (const Stripe& stripe : plan.stripes) open_connection(index, stripe);
+  for (const Stripe& stripe : plan.stripes) {
+    open_connection(index, stripe);
+    // NCCL posts each message on one queue pair of a port, so more of them cost nothing more.
+    const auto first =
+        std::ranges::find(plan.stripes, stripe.endpoints.source,
+                          [](const Stripe& other) { return other.endpoints.source; });
+    context_.nic.connections[flow.first_connection + stripe.key.stripe].sending.pays_message_gap =
+        &*first == &stripe;
+  }
   if (flows_announced_++ < kFlowsAnnounced) context_.opened_flows.post({server_, index});
   return index;
 }
@@ -59,7 +67,8 @@ void Messaging::open_connection(std::uint32_t index, const Stripe& stripe) {
   nic(stripe.endpoints.source).open(id);
 }
 
-void Messaging::send(std::uint32_t index, std::uint32_t tag, Bytes size, Bytes flags) {
+void Messaging::send(std::uint32_t index, std::uint32_t tag, Bytes size, Bytes flags,
+                     Time proxy_latency) {
   Flow& flow = flows_[index];
   ++flow.messages;
   flow.size += size;
@@ -71,9 +80,10 @@ void Messaging::send(std::uint32_t index, std::uint32_t tag, Bytes size, Bytes f
     return;
   }
   const HostStack& stack = context_.stack;
-  const Time ready = clock_.now +
-                     (flow.way.uses_nic ? stack.send_latency : stack.scale_up_latency) +
-                     context_.faults.lateness(flow.sender->host, clock_.now);
+  const Time ready =
+      clock_.now +
+      (flow.way.uses_nic ? stack.send_latency + proxy_latency : stack.scale_up_latency) +
+      context_.faults.lateness(flow.sender->host, clock_.now);
   if (ready == clock_.now && flow.last_dispatch < clock_.now) {
     dispatch(transfer);
   } else {

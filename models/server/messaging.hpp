@@ -47,7 +47,7 @@ class Messaging final : NicClient {
 
   // Returns the index by which `send` knows the flow.
   std::uint32_t open_flow(RankSeat& sender, RankId peer, std::uint32_t channel);
-  void send(std::uint32_t index, std::uint32_t tag, Bytes size, Bytes flags);
+  void send(std::uint32_t index, std::uint32_t tag, Bytes size, Bytes flags, Time proxy_latency);
 
   // The clock's events of these names.
   void dispatch(const Transfer& transfer);

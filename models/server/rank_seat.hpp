@@ -24,13 +24,15 @@ class RankSeat final : public Host {
 
   Time now() const override { return clock_.now; }
 
-  void send(const Message& message, Bytes size) override { send_with_flags(message, size, 0_B); }
+  void send(const Message& message, Bytes size) override {
+    send_framed(message, size, 0_B, Time());
+  }
 
-  void send_with_flags(const Message& message, Bytes size, Bytes flags) {
+  void send_framed(const Message& message, Bytes size, Bytes flags, Time proxy_latency) {
     std::optional<std::uint32_t>& flow =
         flows_[std::uint64_t{message.peer} << 32 | message.channel];
     if (!flow) flow = messaging_.open_flow(*this, message.peer, message.channel);
-    messaging_.send(*flow, message.tag, size, flags);
+    messaging_.send(*flow, message.tag, size, flags, proxy_latency);
   }
 
   void join(const Participation& part, std::uint64_t token) override { steps_->join(part, token); }

@@ -1,6 +1,7 @@
 #include "models/server/step_runner.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -9,62 +10,72 @@
 namespace fabricsim {
 namespace {
 
-constexpr std::uint32_t kEveryChannel = ~0U;
+constexpr std::uint32_t kEveryStrand = ~0U;
 
 }  // namespace
 
 void StepRunner::join(const Participation& part, std::uint64_t token) {
-  const std::uint32_t tag = part.call | kOwnNumbers;
+  const std::uint32_t tag = part.call % kClearToSend | kOwnNumbers;
   Running& running = running_[tag];
   running.operation = part.operation;
   running.tag = tag;
   running.token = token;
-  running.channels = part.operation->exchange->steps(part.member);
-  wake_after(part.operation->exchange->launch, running, kEveryChannel);
+  running.strands = part.operation->exchange->steps(part.member);
+  wake_after(part.operation->exchange->launch, running, kEveryStrand);
 }
 
-void StepRunner::wake_after(Time delay, const Running& running, std::uint32_t channel) {
-  seat_.wake_at(seat_.now() + delay, std::uint64_t{channel} << 32 | running.tag);
+void StepRunner::wake_after(Time delay, const Running& running, std::uint32_t strand) {
+  seat_.wake_at(seat_.now() + delay, std::uint64_t{strand} << 32 | running.tag);
 }
 
 void StepRunner::woken(std::uint64_t token) {
   Running& running = running_[static_cast<std::uint32_t>(token)];
-  if (token >> 32 != kEveryChannel) return advance(running, token >> 32);
-  const auto channels = static_cast<std::uint32_t>(running.channels.size());
-  running.unfinished = channels + 1;
-  for (std::uint32_t channel = 0; channel < channels; ++channel) advance(running, channel);
+  if (token >> 32 != kEveryStrand) return advance(running, token >> 32);
+  const auto strands = static_cast<std::uint32_t>(running.strands.size());
+  running.unfinished = strands + 1;
+  for (std::uint32_t strand = 0; strand < strands; ++strand) advance(running, strand);
   finish_part(running);
 }
 
-void StepRunner::advance(Running& running, std::uint32_t channel) {
-  Steps& steps = running.channels[channel];
+void StepRunner::advance(Running& running, std::uint32_t strand) {
+  Steps& steps = running.strands[strand];
   while (steps.next()) {
-    if (!perform(running, channel)) return;
+    if (!perform(running, strand)) return;
   }
   finish_part(running);
 }
 
-// Starts the channel's current step, and says whether the next can follow at once.
-bool StepRunner::perform(Running& running, std::uint32_t channel) {
-  const Step& step = running.channels[channel].current();
-  if (step.action == Step::Action::kCompute) {
-    if (step.duration > Time()) wake_after(step.duration, running, channel);
+// Starts the strand's current step, and says whether the next can follow at once.
+bool StepRunner::perform(Running& running, std::uint32_t strand) {
+  using enum Step::Action;
+  const Step& step = running.strands[strand].current();
+  if (step.action == kCompute) {
+    if (step.duration > Time()) wake_after(step.duration, running, strand);
     return step.duration == Time();
   }
 
-  const Message message{running.operation->ranks[step.peer], channel, running.tag};
+  const bool is_clearance = step.action == kClear || step.action == kAwaitClear;
+  const Message message{running.operation->ranks[step.peer], step.channel_in(strand),
+                        running.tag | (is_clearance ? kClearToSend : 0)};
+  if (step.action == kClear) {
+    seat_.send(message, 0_B);
+    return true;
+  }
   Peer& peer = running.peer(message);
-  const std::int64_t messages = running.operation->exchange->framing.messages(step.data.size);
-  if (step.action != Step::Action::kSend) {
+  const std::int64_t messages = running.operation->exchange->framing.messages(step.carried);
+  if (step.action != kSend) {
     const std::int64_t taken = std::min(messages, peer.arrived);
     peer.arrived -= taken;
     peer.awaited = messages - taken;
+    peer.receiving_strand = strand;
     return peer.awaited == 0;
   }
-  peer.holds_channel = peer.unsent > 0;
-  if (peer.holds_channel) return false;
+  if (peer.unsent > 0) {
+    peer.held_strand = strand;
+    return false;
+  }
   peer.unsent = messages;
-  peer.unsent_size = step.data.size;
+  peer.unsent_size = step.carried;
   transmit(running, peer, message);
   if (peer.unsent > 0) ++running.unfinished;
   return true;
@@ -77,22 +88,22 @@ void StepRunner::transmit(const Running& running, Peer& peer, const Message& mes
     const Bytes size = framing.with_flags(payload);
     peer.unsent_size -= payload;
     ++peer.unacknowledged;
-    seat_.send_with_flags(message, size, size - payload);
+    seat_.send_framed(message, size, size - payload, framing.proxy_latency);
   }
 }
 
 void StepRunner::received(const Message& message) {
-  Running& running = running_[message.tag];
+  Running& running = running_[message.tag & ~kClearToSend];
   Peer& peer = running.peer(message);
   if (peer.awaited == 0) {
     ++peer.arrived;
   } else if (--peer.awaited == 0) {
-    advance(running, message.channel);
+    advance(running, peer.receiving_strand);
   }
 }
 
 void StepRunner::acknowledged(const Message& message) {
-  const auto found = running_.find(message.tag);
+  const auto found = running_.find(message.tag);  // never that of a clear-to-send
   if (found == running_.end()) return;
   Running& running = found->second;
   Peer& peer = running.peer(message);
@@ -100,7 +111,8 @@ void StepRunner::acknowledged(const Message& message) {
   if (peer.unsent == 0) return;
   transmit(running, peer, message);
   if (peer.unsent > 0) return;
-  if (peer.holds_channel && perform(running, message.channel)) advance(running, message.channel);
+  const std::optional<std::uint32_t> held = std::exchange(peer.held_strand, std::nullopt);
+  if (held && perform(running, *held)) advance(running, *held);
   finish_part(running);
 }
 

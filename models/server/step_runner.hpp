@@ -30,14 +30,17 @@ class StepRunner {
   std::optional<std::string> waiting_for() const;
 
  private:
+  static constexpr std::uint32_t kClearToSend = kOwnNumbers / 2;  // a bit of the tag
+
   // Both directions between one channel and one peer.
   struct Peer {
     std::int64_t arrived = 0;  // and not yet taken by a step
-    std::int64_t awaited = 0;  // by the channel's current step
+    std::int64_t awaited = 0;  // by the receiving strand's current step
     std::int64_t unacknowledged = 0;
     std::int64_t unsent = 0;
     Bytes unsent_size;
-    bool holds_channel = false;  // whose current step is the next send
+    std::uint32_t receiving_strand = 0;
+    std::optional<std::uint32_t> held_strand;  // whose current step is the next send
   };
 
   // Exists from the call's first message or its start, whichever is earlier.
@@ -45,19 +48,20 @@ class StepRunner {
     const GroupOperation* operation = nullptr;
     std::uint32_t tag = 0;
     std::uint64_t token = 0;
-    std::vector<Steps> channels;
-    std::int64_t unfinished = 0;  // channels, and sends that are held back
+    std::vector<Steps> strands;
+    std::int64_t unfinished = 0;  // strands, and sends that are held back
     FlatMap<Peer> peers;
 
-    // The reference lasts until another is looked up.
+    // The reference lasts until another is looked up. Words of clearance are counted apart.
     Peer& peer(const Message& message) {
-      return peers[std::uint64_t{message.channel} << 32 | message.peer];
+      return peers[std::uint64_t{message.channel | (message.tag & kClearToSend)} << 32 |
+                   message.peer];
     }
   };
 
-  void wake_after(Time delay, const Running& running, std::uint32_t channel);
-  void advance(Running& running, std::uint32_t channel);
-  bool perform(Running& running, std::uint32_t channel);
+  void wake_after(Time delay, const Running& running, std::uint32_t strand);
+  void advance(Running& running, std::uint32_t strand);
+  bool perform(Running& running, std::uint32_t strand);
   void transmit(const Running& running, Peer& peer, const Message& message);
   void finish_part(Running& running);
 

@@ -26,6 +26,7 @@ struct Connection {
     std::uint32_t retries = 0;
     bool scheduled = false;  // among the NIC's ready or paced connections
     bool is_paced = false;   // among the paced, at next_send; its other entries there are stale
+    bool pays_message_gap = true;
     bool timer_queued = false;
     bool was_throttled = false;
     Sender sender;

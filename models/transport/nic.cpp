@@ -151,7 +151,8 @@ Bytes Nic::send_from(TrafficClass& traffic, Time start, PacketOutbox& outbox) {
   const SwitchSettings& switches = context_->network.switches;
   if (switches.credits) traffic.credit.spend(switches.in_cells(frame), start, traffic.pause);
   if (context_->host_bandwidth) not_before_ += context_->host_bandwidth->of(payload);
-  if (packet.ends_message) not_before_ = port_free() + context_->message_gap;
+  if (packet.ends_message && end.pays_message_gap)
+    not_before_ = port_free() + context_->message_gap;
   if (packet.wants_ack && end.deadline == kNever) restart_timer(id, end, start);
   const Bytes wire_bytes = frame + transport.wire.gap;
   if (start >= end.allowance.holds_until) allow(id, end, end.control->sending(start, wire_bytes));

@@ -10,7 +10,8 @@ namespace fabricsim {
 
 std::uint64_t CollectivePlan::hash() const {
   std::uint64_t bits = hash_with(hash_with(0, algorithm), protocol->name);
-  for (const std::int64_t part : {std::int64_t{channels}, chunk.count(), most_unacknowledged}) {
+  for (const std::int64_t part :
+       {std::int64_t{channels}, chunk.count(), most_unacknowledged, std::int64_t{peer_channels}}) {
     bits = hash_with(bits, part);
   }
   return bits;
@@ -24,9 +25,18 @@ void Algorithm::bind(const Group& group, const CollectiveCall& call) {
 
 void Algorithm::follow(const CollectivePlan& plan) {
   plan_ = plan;
-  framing_ = {plan.chunk, plan.protocol->payload, plan.protocol->line, plan.most_unacknowledged};
-  synchronisation_ = group().platform().stack.is_ideal() ? Time() : plan.protocol->synchronisation;
+  const NcclProtocol& protocol = *plan.protocol;
+  framing_ = {chunking() == Chunking::kRounds ? kUnlimited : plan.chunk, protocol.payload,
+              protocol.line, plan.most_unacknowledged,
+              group().platform().stack.proxy_latency.value_or(Time()).scaled(protocol.proxy_turns)};
+  synchronisation_ = synchronisation();
   copy_ps_per_byte_ = copy_cost() / in_seconds(1_ps);
+}
+
+Time Algorithm::synchronisation() const {
+  const HostStack& stack = group().platform().stack;
+  if (!plan_.protocol->has_flags()) return stack.fence_latency.value_or(Time());
+  return stack.is_ideal() ? Time() : plan_.protocol->synchronisation;
 }
 
 Time Algorithm::launch_latency() const {
@@ -34,14 +44,14 @@ Time Algorithm::launch_latency() const {
   return stack.launch_latency + (stack.is_ideal() ? Time() : plan_.protocol->setup);
 }
 
-void Algorithm::for_each_peer(Member me, std::uint32_t channel, const FlowVisitor& visit) const {
-  std::map<Member, FlowDemand> flows;
-  for (Steps all = steps(me, channel); all.next();) {
+void Algorithm::for_each_peer(Member me, std::uint32_t strand, const FlowVisitor& visit) const {
+  std::map<std::pair<Member, std::uint32_t>, FlowDemand> flows;
+  for (Steps all = steps(me, strand); all.next();) {
     const Step& step = all.current();
-    if (step.action != Step::Action::kSend) continue;
+    if (!step.sends()) continue;
     const FlowDemand none{
-        .source = me, .destination = step.peer, .channel = channel, .messages = 0};
-    framing_.add(flows.try_emplace(step.peer, none).first->second, step.data.size);
+        .source = me, .destination = step.peer, .channel = step.channel_in(strand), .messages = 0};
+    framing_.add(flows.try_emplace({step.peer, none.channel}, none).first->second, step.carried);
   }
   for (const auto& [peer, flow] : flows) visit(flow);
 }
@@ -53,12 +63,14 @@ Slice Algorithm::share(Member member) const {
 Costs Algorithm::costs(Costs given) const {
   given.chunk = framing_.chunk;
   // An α that the user gives is the whole cost of a step: software, flags and all.
-  if (given.scale_out.alpha || given.scale_up.alpha) return given;
+  if (given.has_given_alpha()) return given;
   given.expansion =
       static_cast<double>(plan_.protocol->line) / static_cast<double>(plan_.protocol->payload);
   given.launch = in_seconds(launch_latency());
   given.synchronisation = in_seconds(synchronisation_);
   given.copy_per_byte = copy_ps_per_byte_ * in_seconds(1_ps);
+  given.proxy = in_seconds(framing_.proxy_latency);
+  if (!given.scale_out.bandwidth) given.window = static_cast<double>(plan_.most_unacknowledged);
   if (given.scale_out.bandwidth && group().server_count() > 1) {
     // Channels are counted to fill the fabric's ports, and a faster port would have more.
     const LinkModel& port = group().ring_link();
@@ -71,9 +83,16 @@ Costs Algorithm::costs(Costs given) const {
 Seconds Algorithm::copy_cost() const {
   const std::optional<Rate> rate = group().platform().stack.channel_rate;
   if (!rate || !has_channels() || plan_.chunk == kUnlimited) return 0;
-  const Seconds alone = per_byte(*rate) / (copy_efficiency() * plan_.protocol->copy_efficiency);
-  if (!plan_.protocol->through_host_memory || group().server_count() == 1) return alone;
-  return std::max(alone, plan_.channels * per_byte(nccl::host_memory_rate(group().server_count())));
+  const NcclProtocol& protocol = *plan_.protocol;
+  Seconds shared = 0;  // by all channels
+  // Flagged lines are stored straight into the next GPU, so the copies share the scale-up links.
+  if (protocol.has_flags() && group().largest_server() > 1) {
+    shared = per_byte(group().platform().fabric->scale_up->rate) / protocol.link_efficiency;
+  }
+  if (protocol.through_host_memory && group().server_count() > 1) {
+    shared = std::max(shared, per_byte(nccl::host_memory_rate(group().server_count())));
+  }
+  return std::max(per_byte(*rate) / protocol.copy_efficiency, plan_.channels * shared);
 }
 
 Pipeline Algorithm::pipeline(double scale_up_hops, double scale_out_hops, double chunk) const {
@@ -85,7 +104,9 @@ Pipeline Algorithm::pipeline(double scale_up_hops, double scale_out_hops, double
           .scale_out = {scale_out_link(), scale_out_hops},
           .chunk = chunk,
           .channels_per_gpu = static_cast<double>(plan_.channels - spared),
-          .channels_per_nic = std::ceil(static_cast<double>(plan_.channels) / rails)};
+          .channels_per_nic = std::ceil(static_cast<double>(plan_.channels) / rails),
+          .is_mesh = group().is_mesh(),
+          .streams = plan_.protocol->has_flags()};
 }
 
 Seconds Algorithm::all_pairs_time(const Costs& costs, double size) const {

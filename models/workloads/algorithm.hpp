@@ -44,9 +44,10 @@ struct CollectiveCall {
 struct CollectivePlan {
   std::string_view algorithm;
   const NcclProtocol* protocol = kNcclProtocols.data();
-  std::uint32_t channels = 1;
-  Bytes chunk = kUnlimited;  // the most payload that a channel sends at once
+  std::uint32_t channels = 1;  // to each peer, in a send or an all-to-all
+  Bytes chunk = kUnlimited;    // the most payload that a channel sends at once
   std::int64_t most_unacknowledged = Framing().most_unacknowledged;
+  std::uint32_t peer_channels = 0;  // over which NCCL spreads all those peers; 0 for all at once
 
   bool operator==(const CollectivePlan&) const = default;
 
@@ -59,6 +60,8 @@ class Algorithm {
   enum class Chunking : std::uint8_t {
     kNone,        // each send is one message
     kPeerToPeer,  // each send is cut into chunks
+    kSends,       // the same, on NCCL's channels for sends
+    kRounds,      // the chunks of all channels go through the switch together
     kLoops,       // channels take the data round a chunk at a time
     kPipeline     // channels pass chunks along one behind another
   };
@@ -72,9 +75,14 @@ class Algorithm {
   // Call this first, and then `follow` as often as needed. Both arguments outlive it.
   void bind(const Group& group, const CollectiveCall& call);
 
+  // What the group would need for it: "one GPU in each server". Empty if it has all that.
+  virtual std::string_view lacks() const { return {}; }
+
+  virtual bool speaks(const NcclProtocol& /*protocol*/) const { return true; }
+
   virtual Chunking chunking() const { return Chunking::kNone; }
 
-  bool has_channels() const { return chunking() >= Chunking::kLoops; }
+  bool has_channels() const { return chunking() >= Chunking::kSends; }
 
   virtual std::uint32_t least_channels_per_rail() const { return 1; }
 
@@ -88,11 +96,14 @@ class Algorithm {
 
   Time launch_latency() const;
 
-  virtual Steps steps(Member me, std::uint32_t channel) const = 0;
+  // Sequences of steps that a member runs side by side.
+  virtual std::uint32_t strands() const { return channels(); }
 
-  // What `me` sends to each peer in a channel. This follows from the steps; override it only if
+  virtual Steps steps(Member me, std::uint32_t strand) const = 0;
+
+  // What `me` sends to each peer in a strand. This follows from the steps; override it only if
   // they are too many to list.
-  virtual void for_each_peer(Member me, std::uint32_t channel, const FlowVisitor& visit) const;
+  virtual void for_each_peer(Member me, std::uint32_t strand, const FlowVisitor& visit) const;
 
   // The part of the buffer that a member ends with in a reduce-scatter, starts with in an
   // all-gather, or is sent in an all-to-all.
@@ -114,8 +125,10 @@ class Algorithm {
   // Works out whatever follows from the group and the call alone.
   virtual void lay_out() {}
 
-  // The share of the usual rate at which its channels copy.
-  virtual double copy_efficiency() const { return 1; }
+  // Of a byte, in one strand.
+  virtual Seconds copy_cost() const;
+
+  virtual Time synchronisation() const;
 
   const Group& group() const { return *group_; }
 
@@ -132,8 +145,19 @@ class Algorithm {
   // The GPU's work before a send. A pipeline's channel also copies the data.
   Step synchronise() const { return Step::compute(synchronisation_); }
 
-  Step copy(Slice data) const {
-    return Step::compute(synchronisation_ + (1_ps).scaled(data.size.real() * copy_ps_per_byte_));
+  Step copy(Slice data) const { return Step::compute(synchronisation_ + copy_time(data.size)); }
+
+  Time copy_time(Bytes size) const { return (1_ps).scaled(size.real() * copy_ps_per_byte_); }
+
+  // With flags on its lines, a chunk goes on to a GPU of the same server while it is being copied.
+  bool streams(Member from, Member to) const {
+    return plan_.protocol->has_flags() && group().server_of(from) == group().server_of(to);
+  }
+
+  // Adds the sends of `size` bytes in `count` even parts.
+  void add_parts(FlowDemand& flow, Bytes size, std::int64_t count) const {
+    framing_.add(flow, size / count + 1_B, size.count() % count);
+    framing_.add(flow, size / count, count - size.count() % count);
   }
 
   // The ports' sharing among the channels, and a path of so many hops.
@@ -145,8 +169,6 @@ class Algorithm {
   Bytes largest_share() const;
 
  private:
-  Seconds copy_cost() const;  // of a byte, in one channel
-
   const Group* group_ = nullptr;
   const CollectiveCall* call_ = nullptr;
   CollectivePlan plan_;
@@ -154,6 +176,12 @@ class Algorithm {
   Time synchronisation_;
   double copy_ps_per_byte_ = 0;
 };
+
+// How fast one of NCCL's channels for sends copies in this group, if that takes time.
+inline std::optional<Rate> send_channel_rate(const Group& group) {
+  const HostStack& stack = group.platform().stack;
+  return group.server_count() > 1 ? stack.network_channel_rate : stack.peer_channel_rate;
+}
 
 Registry<Algorithm> built_in_algorithms();
 

@@ -44,6 +44,15 @@ std::vector<std::string> algorithms_for(Operation operation,
   return names;
 }
 
+std::vector<std::string> algorithms_for(const Group& group, CollectiveCall call,
+                                        const Registry<Algorithm>& algorithms) {
+  call.operation = as_algorithms_see_it(call.operation);
+  call.algorithm = "best";
+  std::vector<std::string> names;
+  for (const Candidate& one : candidates_for(group, call, algorithms)) names.emplace_back(one.name);
+  return names;
+}
+
 double bus_factor(Operation operation, std::uint32_t ranks) {
   const double others = (ranks - 1.0) / ranks;
   switch (operation) {
@@ -97,12 +106,14 @@ Collective::Collective(std::shared_ptr<const Group> group, CollectiveCall call, 
   const Costs given = algorithm_->costs(site.given);
   form = form_with(algorithm_->costs());
   formula = form_with(given);
-  host_costs = {true, call_.chunk != kUnlimited && may_have_channels(site.algorithms)};
+  host_costs = possible_host_costs(site.algorithms);
   estimate = {.alpha_beta = formula.whole,
               .size = call_.size,
               .bus_factor = bus_factor(operation, group_->size()),
               .algorithm = std::string(plan.algorithm),
-              .protocol = std::string(plan.protocol->name)};
+              .protocol = std::string(plan.protocol->name),
+              .channels = plan.channels,
+              .chunk = plan.chunk};
   if (group_->server_count() > 1) note_link(estimate, given.on(algorithm_->scale_out_link()));
   if (group_->largest_server() > 1) note_link(estimate, given.on(group_->scale_up_link()));
 }
@@ -114,10 +125,20 @@ Exchange::Form Collective::form_with(const Costs& costs) const {
           to_time(costs.launch + std::min(whole, algorithm_->period(costs)))};
 }
 
-bool Collective::may_have_channels(const Registry<Algorithm>& algorithms) const {
-  return algorithm_->has_channels() ||
-         std::ranges::any_of(candidates_for(*group_, call_, algorithms),
-                             [](const Candidate& one) { return one.algorithm->has_channels(); });
+// Those of every algorithm that the tuner might have taken.
+HostCosts Collective::possible_host_costs(const Registry<Algorithm>& algorithms) const {
+  using enum Algorithm::Chunking;
+  HostCosts costs{.launch = true};
+  if (call_.chunk == kUnlimited) return costs;
+  const bool is_one_server = group_->server_count() == 1;
+  for (const Candidate& candidate : candidates_for(*group_, call_, algorithms)) {
+    const Algorithm::Chunking chunking = candidate.algorithm->chunking();
+    costs |= {.channel_rate = chunking >= kLoops,
+              .peer_channel_rate = chunking == kSends && is_one_server,
+              .network_channel_rate = chunking == kSends && !is_one_server,
+              .reduction_rate = chunking == kRounds};
+  }
+  return costs;
 }
 
 void Collective::refuse_missing_path() const {
@@ -130,12 +151,12 @@ void Collective::refuse_missing_path() const {
 }
 
 std::vector<Steps> Collective::steps(Member me) const {
-  std::vector<Steps> channels;
-  channels.reserve(algorithm_->channels());
-  for (std::uint32_t channel = 0; channel < algorithm_->channels(); ++channel) {
-    channels.push_back(algorithm_->steps(me, channel));
+  std::vector<Steps> strands;
+  strands.reserve(algorithm_->strands());
+  for (std::uint32_t strand = 0; strand < algorithm_->strands(); ++strand) {
+    strands.push_back(algorithm_->steps(me, strand));
   }
-  return channels;
+  return strands;
 }
 
 void Collective::for_each_flow(Member sender, const FlowVisitor& visit) const {
@@ -143,9 +164,12 @@ void Collective::for_each_flow(Member sender, const FlowVisitor& visit) const {
     for (const FlowDemand& flow : flows_[sender]) visit(flow);
     return;
   }
-  for (std::uint32_t channel = 0; channel < algorithm_->channels(); ++channel) {
-    algorithm_->for_each_peer(sender, channel, visit);
+  // A flow's data and its words of clearance may come from different strands.
+  std::vector<FlowDemand> own;
+  for (std::uint32_t strand = 0; strand < algorithm_->strands(); ++strand) {
+    algorithm_->for_each_peer(sender, strand, [&](const FlowDemand& flow) { own.push_back(flow); });
   }
+  for (const FlowDemand& flow : merged(std::move(own))) visit(flow);
 }
 
 void Collective::keep_flows() {

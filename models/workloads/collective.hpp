@@ -23,6 +23,10 @@ std::vector<std::string> protocol_choices();
 // The names of those that can do it.
 std::vector<std::string> algorithms_for(Operation operation, const Registry<Algorithm>& algorithms);
 
+// And of those, the ones that have what they need in this group and call.
+std::vector<std::string> algorithms_for(const Group& group, CollectiveCall call,
+                                        const Registry<Algorithm>& algorithms);
+
 // Bus bandwidth over algorithm bandwidth, as nccl-tests defines it.
 double bus_factor(Operation operation, std::uint32_t ranks);
 
@@ -50,7 +54,7 @@ class Collective final : public PlannedExchange {
 
  private:
   Form form_with(const Costs& costs) const;
-  bool may_have_channels(const Registry<Algorithm>& algorithms) const;
+  HostCosts possible_host_costs(const Registry<Algorithm>& algorithms) const;
   [[noreturn]] void refuse_missing_path() const;
 
   std::shared_ptr<const Group> group_;

@@ -36,8 +36,10 @@ struct Estimate {
   Time lower_bound;       // that no run can beat
   Bytes size;             // as nccl-tests counts it; algorithm bandwidth is size / time
   double bus_factor = 0;  // bus bandwidth over algorithm bandwidth; 0 if there is no such figure
-  std::string algorithm;  // these two are empty unless the job is a collective
+  std::string algorithm;  // these four are empty unless the job is a collective
   std::string protocol;
+  std::uint32_t channels = 0;
+  Bytes chunk;
   std::optional<AlphaBeta> scale_out;  // each is there if the job uses such links
   std::optional<AlphaBeta> scale_up;
   std::vector<Time> exposed;  // of the α-β time, by the parts of a schedule
@@ -75,10 +77,16 @@ struct TrafficPart {
 struct HostCosts {
   bool launch = false;
   bool channel_rate = false;
+  bool peer_channel_rate = false;
+  bool network_channel_rate = false;
+  bool reduction_rate = false;
 
   void operator|=(HostCosts other) {
     launch |= other.launch;
     channel_rate |= other.channel_rate;
+    peer_channel_rate |= other.peer_channel_rate;
+    network_channel_rate |= other.network_channel_rate;
+    reduction_rate |= other.reduction_rate;
   }
 };
 
@@ -131,7 +139,7 @@ class Job : public PlacedJob {
     return {};
   }
 
-  virtual HostCosts host_costs() const { return {.launch = true, .channel_rate = true}; }
+  virtual HostCosts host_costs() const { return {true, true, true, true, true}; }
 
   // By default, one part with every flow.
   virtual std::vector<TrafficPart> traffic() const;

@@ -1,5 +1,9 @@
 #include "models/workloads/tuner.hpp"
 
+#include <fmt/core.h>
+
+#include "sim/errors.hpp"
+
 namespace fabricsim {
 
 std::vector<Candidate> candidates_for(const Group& group, const CollectiveCall& call,
@@ -11,9 +15,26 @@ std::vector<Candidate> candidates_for(const Group& group, const CollectiveCall& 
                          (call.algorithm == "auto" && algorithm->run_by_nccl());
     if (!allowed || !algorithm->supports(call.operation)) continue;
     algorithm->bind(group, call);
-    candidates.push_back({model.name, std::move(algorithm)});
+    const bool has_protocol = !protocols_for(*algorithm, call).empty();
+    if (algorithm->lacks().empty() && has_protocol) {
+      candidates.push_back({model.name, std::move(algorithm)});
+    } else if (call.algorithm == model.name) {
+      throw InputError(fmt::format("the algorithm {} needs {}; choose another, or auto", model.name,
+                                   has_protocol ? algorithm->lacks() : "the simple protocol"));
+    }
   }
   return candidates;
+}
+
+std::vector<const NcclProtocol*> protocols_for(const Algorithm& algorithm,
+                                               const CollectiveCall& call) {
+  std::vector<const NcclProtocol*> protocols;
+  for (const NcclProtocol& protocol : kNcclProtocols) {
+    if ((call.protocol == "auto" || call.protocol == protocol.name) && algorithm.speaks(protocol)) {
+      protocols.push_back(&protocol);
+    }
+  }
+  return protocols;
 }
 
 }  // namespace fabricsim

@@ -23,9 +23,13 @@ struct Candidate {
   std::unique_ptr<Algorithm> algorithm;  // bound to the group and the call
 };
 
-// The algorithms that the call allows and that can do it.
+// The algorithms that the call allows and that can do it on this group.
 std::vector<Candidate> candidates_for(const Group& group, const CollectiveCall& call,
                                       const Registry<Algorithm>& algorithms);
+
+// The protocols that the call allows and that the algorithm has.
+std::vector<const NcclProtocol*> protocols_for(const Algorithm& algorithm,
+                                               const CollectiveCall& call);
 
 Registry<Tuner> built_in_tuners();
 

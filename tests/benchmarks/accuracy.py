@@ -1,7 +1,7 @@
 """The error of the α-β time on every row of a folder of measured nccl-tests tables.
 
-The folder has an index.csv that describes each table's cluster. A cluster is modelled by its GPU
-generation, its NVLink domain and its NICs, on a fabric that does not block. All else is default.
+The folder has an index.csv that describes each table's cluster. A cluster is modelled by its GPU,
+its NVLink domain and its NICs, on a fabric that does not block. All else is default.
 """
 
 import csv
@@ -10,32 +10,25 @@ import re
 import statistics
 import subprocess
 import tempfile
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from measure import MIB
 
+Table = dict[str, str]
+
 # Tables are rounded to whole elements, so "256 MiB" may be a little less.
 LARGE = 255 * MIB
 OPERATIONS = {"alltoall": "all_to_all", "sendrecv": "send_recv"}
-SCALE_UP = {"nvlink3": "A100", "nvlink4": "G?H[12]00", "nvlink5": "G?B[23]00"}
-# In view when the presets were chosen.
-SEEN_CLUSTERS = {
-    "nvidia_h100",
-    "xxrjun_h100",
-    "oracle_quickstart_h100",
-    "aws_samples_h100",
-    "nebius_h200",
-    "azure_a100",
-    "argonne_lcf_a100",
-    "oracle_quickstart_a100",
-    "coreweave_a100",
-}
+NEAREST_GPU = {"gh200": "h200", "mi350x": "mi355x"}
+GENERATIONS = {"Ampere": "a100", "Hopper": "h[12]00", "Blackwell": "g?b[23]00", "AMD": "mi"}
+WORST_TABLES = 8
 
 
 @dataclass
 class Row:
-    table: dict[str, str]
+    table: Table
     size: int
     error: float
 
@@ -46,64 +39,82 @@ def number(cell: str, otherwise: int) -> int:
     return int(found[0]) if found else otherwise
 
 
-def scale_up(table: dict[str, str]) -> str | None:
-    return next((name for name, gpu in SCALE_UP.items() if re.match(gpu, table["gpu"])), None)
+def gpu(table: Table) -> str:
+    name = table["gpu"].split()[0].lower()
+    return NEAREST_GPU.get(name, name)
 
 
-def experiment(table: dict[str, str]) -> str:
+def generation(table: Table) -> str:
+    return next(name for name, gpus in GENERATIONS.items() if re.match(gpus, gpu(table)))
+
+
+def operation(table: Table) -> str:
+    return OPERATIONS.get(table["collective"], table["collective"])
+
+
+def experiment(table: Table) -> str:
     ranks, in_node = int(table["ranks"]), int(table["gpus_per_node"])
-    in_server = in_node
-    if "multi-node NVLink" in table["transport"]:
-        in_server = min(ranks, number(table["nvlink_domain_gpus"], in_node))
+    in_domain = number(table["nvlink_domain_gpus"], in_node)
     nics = (
         in_node if "per GPU" in table["nics_per_node"] else number(table["nics_per_node"], in_node)
     )
-    gbps = number(table["nic_gbps"], 200 if scale_up(table) == "nvlink3" else 400) * nics / in_node
-    rails = f"'rail_optimized', servers = {ranks // in_server}"
-    # A rack's NVLink domain is one server, with more GPUs than a fabric has rails.
-    topology = f"kind = {rails}" if in_server <= 8 else f"kind = 'clos', hosts = {ranks}"
-    topology += f", gpus_per_server = {in_server}, link_rate = '{gbps:g}Gbps'"
-    if in_server > 1 and scale_up(table):
-        topology += f", scale_up = '{scale_up(table)}'"
-    operation = OPERATIONS.get(table["collective"], table["collective"])
-    job = f"kind = 'collective', operation = '{operation}', size = '1MiB'"
+    gbps = number(table["nic_gbps"], 200 if gpu(table) == "a100" else 400) * nics / in_node
+    topology = (
+        f"kind = 'rail_optimized', gpu = '{gpu(table)}', servers = {ranks // in_node}, "
+        f"gpus_per_server = {in_node}, link_rate = '{gbps:g}Gbps', scale_up_domain = "
+        f"{min(ranks, in_domain) if 'multi-node NVLink' in table['transport'] else in_node}"
+    )
+    # Before Blackwell, boards of four GPUs have no switch.
+    if in_domain == 4 and generation(table) != "Blackwell":
+        topology += ", scale_up_mesh = true"
+    job = f"kind = 'collective', operation = '{operation(table)}', size = '1MiB'"
+    if table["algorithm_state"].startswith("forced Ring"):
+        job += ", algorithm = 'ring'"
     return f"topology = {{ {topology} }}\njob = {{ {job} }}\n"
 
 
-def compare(program: Path, folder: Path, table: dict[str, str]) -> list[Row]:
+def compare(program: Path, folder: Path, table: Table, settings: Sequence[str] = ()) -> list[Row]:
     with tempfile.NamedTemporaryFile("w", suffix=".toml") as file:
         file.write(experiment(table))
         file.flush()
         against = f"--against={folder / table['name']}.csv"
         command = [str(program), "compare", file.name, "--analytic-only", "--json", against]
-        done = subprocess.run(command, stdout=subprocess.PIPE, check=True)
+        command += [f"--set={setting}" for setting in settings]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise SystemExit(f"{table['name']}: {done.stderr}")
     return [Row(table, row["size_bytes"], row["error"]) for row in json.loads(done.stdout)["rows"]]
 
 
-def measure_rows(program: Path, folder: Path) -> list[Row]:
+def tables_in(folder: Path) -> list[Table]:
     with (folder / "index.csv").open(newline="") as index:
-        return [row for table in csv.DictReader(index) for row in compare(program, folder, table)]
+        return list(csv.DictReader(index))
 
 
-def groups(rows: list[Row]) -> dict[str, list[Row]]:
-    blind = [row for row in rows if row.table["cluster"] not in SEEN_CLUSTERS]
-    nvidia = [row for row in blind if scale_up(row.table)]
-    return {
-        "In view when the presets were set": [
-            row for row in rows if row.table["cluster"] in SEEN_CLUSTERS
-        ],
-        "Blind": blind,
-        "Blind: NVIDIA, one node": [row for row in nvidia if row.table["nodes"] == "1"],
-        "Blind: NVIDIA, several nodes": [row for row in nvidia if row.table["nodes"] != "1"],
-        "Blind: AMD, taken for H100s": [row for row in blind if not scale_up(row.table)],
-        "Blind: graded A or B": [row for row in blind if row.table["grade"] != "C"],
-        "All": rows,
-    }
+def is_healthy(table: Table) -> bool:
+    return table["grade"] != "C"
 
 
-def median_error(rows: list[Row], least: int = 0) -> str:
+def measure_rows(program: Path, folder: Path) -> list[Row]:
+    return [row for table in tables_in(folder) for row in compare(program, folder, table)]
+
+
+def grouped(rows: Iterable[Row], name_of: Callable[[Row], str]) -> dict[str, list[Row]]:
+    groups: dict[str, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(name_of(row), []).append(row)
+    return groups
+
+
+def size_class(row: Row) -> str:
+    if row.size >= LARGE:
+        return "From 256 MiB"
+    return "Under 1 MiB" if row.size < MIB else "1 to 128 MiB"
+
+
+def median_error(rows: list[Row], least: int = 0) -> float | None:
     errors = [abs(row.error) for row in rows if row.size >= least]
-    return f"{statistics.median(errors):.1%}" if errors else ""
+    return statistics.median(errors) if errors else None
 
 
 def print_summary(named_rows: dict[str, list[Row]]) -> None:
@@ -112,17 +123,26 @@ def print_summary(named_rows: dict[str, list[Row]]) -> None:
     for name, rows in named_rows.items():
         errors = [row.error for row in rows]
         tables = len({row.table["name"] for row in rows})
-        print(
-            f"| {name} | {tables} | {len(rows)} | {median_error(rows)} "
-            f"| {median_error(rows, LARGE)} | {min(errors):+.1%} | {max(errors):+.1%} |"
-        )
+        medians = (median_error(rows, least) for least in (0, LARGE))
+        cells = " | ".join("" if median is None else f"{median:.1%}" for median in medians)
+        extremes = f"{min(errors):+.0%} | {max(errors):+.0%}"
+        print(f"| {name} | {tables} | {len(rows)} | {cells} | {extremes} |")
     print()
 
 
+def report(rows: list[Row]) -> None:
+    """Of the healthy tables, the worst, and then all of them cut in several ways."""
+    healthy = [row for row in rows if is_healthy(row.table)]
+    tables = grouped(healthy, lambda row: row.table["name"]).items()
+    print_summary(dict(sorted(tables, key=lambda one: -(median_error(one[1]) or 0))[:WORST_TABLES]))
+    print_summary(
+        grouped(rows, lambda row: "Grades A and B" if is_healthy(row.table) else "Grade C")
+        | grouped(healthy, lambda row: generation(row.table))
+        | grouped(healthy, lambda row: "One node" if row.table["nodes"] == "1" else "Several nodes")
+        | grouped(healthy, lambda row: f"`{operation(row.table)}`")
+        | grouped(sorted(healthy, key=lambda row: row.size), size_class)
+    )
+
+
 def accuracy(program: Path, folder: Path) -> None:
-    rows = measure_rows(program, folder)
-    by_table: dict[str, list[Row]] = {}
-    for row in rows:
-        by_table.setdefault(row.table["name"], []).append(row)
-    print_summary(by_table)
-    print_summary(groups(rows))
+    report(measure_rows(program, folder))

@@ -19,6 +19,7 @@ from pathlib import Path
 
 from accuracy import accuracy
 from agreement import agreement
+from fit import fit
 from measure import KIB, MIB, Measurement, measure
 from sizes import sizes
 from survey import survey
@@ -177,6 +178,13 @@ def parse_arguments() -> argparse.Namespace:
     what.add_argument(
         "--accuracy", type=Path, metavar="DIR", help="give the error on measured nccl-tests tables"
     )
+    what.add_argument("--fit", type=Path, metavar="DIR", help="fit the presets to such tables")
+    parser.add_argument(
+        "--leave-out",
+        nargs="*",
+        metavar="CLUSTER",
+        help="with --fit: predict these clusters, or every one, each from a fit to the others",
+    )
     what.add_argument(
         "--agreement", type=int, metavar="N", help="compare the engines on N random experiments"
     )
@@ -198,6 +206,9 @@ def main() -> None:
         return
     if arguments.agreement:
         agreement(arguments.fabricsim, arguments.agreement, arguments.seed)
+        return
+    if arguments.fit:
+        fit(arguments.fabricsim, arguments.fit, arguments.leave_out)
         return
     if arguments.sizes:
         sizes(arguments.fabricsim)

@@ -105,6 +105,7 @@ def test_analytic_only_answers_for_a_cluster_too_large_to_simulate(fabricsim, st
     rows = fabricsim.json("compare", star, *options, set=huge)["rows"]
     offered = fabricsim.refusal("compare", star, "--algorithms=none").split("choose")[1]
     algorithms = set(re.findall(r"\w+", offered)) - {"or", "auto", "best", "all"}
+    algorithms -= {"nvls", "nvls_tree"}  # which need a scale-up switch
     assert {"ring", "tree"} <= algorithms == {row["algorithm"] for row in rows}
     assert len(rows) == 25 * len(algorithms)
     assert all(row["simulated_us"] is None and row["alpha_beta_us"] > 0 for row in rows)
@@ -211,36 +212,47 @@ def test_a_ring_of_4096_ranks_needs_memory_for_its_ranks_and_not_its_messages(fa
     assert summary["counters"]["packet_hops"] > 2 * 4_000_000
 
 
-# The measured table, its cluster, its operation, and the sizes without in-switch reduction.
+# The measured table, its cluster and its operation.
 TABLES = [
-    ("h100_1n_allreduce", "h100_1x8", "all_reduce", "8..32MiB"),
-    ("h100_1n_allgather", "h100_1x8", "all_gather", None),
-    ("h100_1n_reducescatter", "h100_1x8", "reduce_scatter", None),
-    ("h100_1n_alltoall", "h100_1x8", "all_to_all", None),
-    ("h100_10n_1g_allreduce", "h100_10x1", "all_reduce", None),
-    ("h100_10n_1g_allgather", "h100_10x1", "all_gather", None),
-    ("h100_10n_1g_alltoall", "h100_10x1", "all_to_all", None),
-    ("h100_10n_8g_alltoall", "h100_10x8", "all_to_all", None),
-    ("h200_8n_ib_allreduce", "h200_8x8", "all_reduce", None),
-    ("a100_2n_ib_allreduce", "a100_2x8", "all_reduce", None),
-    ("a100_2n_ib_allgather", "a100_2x8", "all_gather", None),
-    ("a100_2n_ib_azure_allreduce", "a100_2x8", "all_reduce", None),
-    ("a100_2n_roce_allreduce", "a100_2x8", "all_reduce", None),
+    ("h100_1n_allreduce", "h100_1x8", "all_reduce"),
+    ("h100_1n_allgather", "h100_1x8", "all_gather"),
+    ("h100_1n_reducescatter", "h100_1x8", "reduce_scatter"),
+    ("h100_1n_alltoall", "h100_1x8", "all_to_all"),
+    ("h100_10n_1g_allreduce", "h100_10x1", "all_reduce"),
+    ("h100_10n_1g_allgather", "h100_10x1", "all_gather"),
+    ("h100_10n_1g_alltoall", "h100_10x1", "all_to_all"),
+    ("h100_10n_8g_alltoall", "h100_10x8", "all_to_all"),
+    ("h200_8n_ib_allreduce", "h200_8x8", "all_reduce"),
+    ("a100_2n_ib_allreduce", "a100_2x8", "all_reduce"),
+    ("a100_2n_ib_allgather", "a100_2x8", "all_gather"),
+    ("a100_2n_ib_azure_allreduce", "a100_2x8", "all_reduce"),
+    ("a100_2n_roce_allreduce", "a100_2x8", "all_reduce"),
 ]
 
 
 def test_the_presets_agree_with_real_clusters(fabricsim, shared):
     """By the α-β forms, which other tests tie to the simulation; simulating takes minutes."""
     rows = []
-    for table, cluster, operation, sizes in TABLES:
+    for table, cluster, operation in TABLES:
         rows += fabricsim.json(
             "compare",
             fabricsim.root / f"experiments/configs/clusters/{cluster}.toml",
             "--analytic-only",
             f"--against={shared}/data/nccl/{table}.csv",
-            *(["--sizes", sizes] if sizes else []),
             set=[f"job.0.operation={operation}"],
         )["rows"]
     assert statistics.median(abs(row["error"]) for row in rows) <= 0.10
     large = [row for row in rows if row["size_bytes"] >= 255 << 20]
     assert statistics.median(abs(row["error"]) for row in large) <= 0.03
+
+
+@pytest.mark.parametrize(("table", "cluster", "operation"), TABLES[:2] + TABLES[4:5])
+def test_simulations_agree_with_real_clusters(fabricsim, shared, table, cluster, operation):
+    (row,) = fabricsim.json(
+        "compare",
+        fabricsim.root / f"experiments/configs/clusters/{cluster}.toml",
+        "--sizes=64MiB",
+        f"--against={shared}/data/nccl/{table}.csv",
+        set=[f"job.0.operation={operation}"],
+    )["rows"]
+    assert row["simulated_us"] == pytest.approx(row["measured_us"], rel=0.1)

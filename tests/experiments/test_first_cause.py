@@ -4,7 +4,13 @@ import csv
 
 import pytest
 
+# The plants are sized for these costs, and for the two channels that the fastest tuner then takes.
 FABRIC = """\
+[host]
+launch_latency = "7us"
+fence_latency = "2.8us"
+proxy_latency = "0us"
+channel_rate = "29GB/s"
 [topology]
 kind = "leaf_spine"
 leaves = 4
@@ -23,6 +29,7 @@ sequence = 8192
 overlap = false
 efficiency = 0.5
 gradient_size = "2B"
+tuner = "fastest"
 """
 # On the other two leaves, with a cause of its own.
 NEIGHBOUR = """\
@@ -85,7 +92,7 @@ PLANTS = {
         [
             *PLANNED,
             "transport.protocol=lossy_roce",
-            "topology.loss=0.002",
+            "topology.loss=0.004",
             "transport.timeout=200us",
             "trace.fault_costs=false",
         ],
@@ -130,7 +137,7 @@ def test_in_a_training_job(fabricsim, plant):
 
 @pytest.mark.parametrize("plant", PLANTS)
 def test_beside_another_job(fabricsim, plant):
-    ring = '[[job]]\nkind = "collective"\nalgorithm = "ring"\nsize = "16MiB"\n'
+    ring = '[[job]]\nkind = "collective"\nalgorithm = "ring"\nsize = "16MiB"\ntuner = "fastest"\n'
     text = FABRIC + NEIGHBOUR + ring + "hosts = [0, 4, 1, 5, 2, 6, 3, 7]\n"
     check_first_cause(fabricsim, text, 1, *PLANTS[plant])
 

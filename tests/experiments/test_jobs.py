@@ -61,7 +61,7 @@ def test_jobs_slow_each_other_only_on_a_shared_uplink(fabricsim):
     "job",
     [
         'kind = "collective"\nalgorithm = "ring"\nsize = "1MiB"',
-        'kind = "collective"\noperation = "broadcast"\nsize = "4MiB"',
+        'kind = "collective"\noperation = "broadcast"\nsize = "4MiB"\nchunk = "32KiB"',
         'kind = "permutation"\nsize = "1MiB"',
     ],
 )
@@ -215,7 +215,7 @@ def test_a_job_meets_its_target_at_the_bandwidth_that_traffic_asks_for(fabricsim
 def test_the_traffic_matrix_runs_as_a_list_of_flows(fabricsim):
     fabricsim("traffic", experiment(fabricsim, STAR, SHIFT), "-o", "matrix.csv")
     path = experiment(fabricsim, STAR, 'kind = "flows"\npath = "matrix.csv"')
-    assert fabricsim.json("run", path)["flows"]["finished"] == 8
+    assert fabricsim.json("run", path)["flows"]["finished"] == 16
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ ROUND_TRIP = 8e-6 + 4 * (4178 + 86) / 50e9
             8 * 4096 / ROUND_TRIP,
         ),
         (["topology.gpus_per_server=2", "topology.scale_up=nvlink3"], "host.bandwidth", 8 * 23e9),
-        (["job.0.kind=collective"], "host.channel_rate", 8 * 29e9),
+        (["job.0.kind=collective"], "host.channel_rate", 8 * 30e9),
     ],
 )
 def test_it_holds_what_was_worked_out(fabricsim, settings, key, expected):

@@ -22,7 +22,7 @@ Sum from(Member member) { return Sum{1} << (3 * member); }
 class Symbols {
  public:
   Symbols(const Algorithm& algorithm, const CollectiveCall& call, std::uint32_t ranks)
-      : size_(call.size), ranks_(ranks), steps_(algorithm.channels()) {
+      : size_(call.size), ranks_(ranks), steps_(algorithm.strands()) {
     std::set<Bytes> edges{0_B, size_};
     const auto cut = [&](Slice slice) {
       if (slice.size > 0_B)
@@ -30,11 +30,11 @@ class Symbols {
     };
     for (Member me = 0; me < ranks; ++me) {
       cut(algorithm.share(me));
-      for (std::uint32_t channel = 0; channel < algorithm.channels(); ++channel) {
-        std::deque<Step>& mine = steps_[channel].emplace_back();
-        for (Steps all = algorithm.steps(me, channel); all.next();) {
+      for (std::uint32_t strand = 0; strand < algorithm.strands(); ++strand) {
+        std::deque<Step>& mine = steps_[strand].emplace_back();
+        for (Steps all = algorithm.steps(me, strand); all.next();) {
           if (all.current().action == Step::Action::kCompute) continue;
-          mine.push_back(all.current());
+          mine.push_back(all.current().on(all.current().channel_in(strand)));
           cut(mine.back().data);
         }
       }
@@ -56,19 +56,21 @@ class Symbols {
 
   // Says what went wrong, or nothing.
   std::string run() {
-    for (std::vector<std::deque<Step>>& channel : steps_) {
-      for (bool moved = true; moved;) {
-        moved = false;
+    for (bool moved = true; moved;) {
+      moved = false;
+      for (std::vector<std::deque<Step>>& strand : steps_) {
         for (Member me = 0; me < ranks_; ++me) {
-          for (; !channel[me].empty() && perform(me, channel[me].front()); moved = true) {
-            channel[me].pop_front();
+          for (; !strand[me].empty() && perform(me, strand[me].front()); moved = true) {
+            strand[me].pop_front();
           }
         }
       }
-      if (!std::ranges::all_of(channel, &std::deque<Step>::empty)) return "a rank waits for ever";
-      for (const auto& [pair, parcels] : in_flight_) {
-        if (!parcels.empty()) return "a message is never received";
-      }
+    }
+    for (const std::vector<std::deque<Step>>& strand : steps_) {
+      if (!std::ranges::all_of(strand, &std::deque<Step>::empty)) return "a rank waits for ever";
+    }
+    for (const auto& [flow, parcels] : in_flight_) {
+      if (!parcels.empty()) return "a message is never received";
     }
     return misplaced_ ? "a message lands at another place than it left" : "";
   }
@@ -86,12 +88,14 @@ class Symbols {
   Bytes wrapped(Bytes offset) const { return Bytes(offset.count() % size_.count()); }
 
   bool perform(Member me, const Step& step) {
-    if (step.action == Step::Action::kSend) {
-      Parcel& parcel = in_flight_[{me, step.peer}].emplace_back(Parcel{step.data});
+    const bool clears = step.action >= Step::Action::kClear;
+    if (step.sends()) {
+      Parcel& parcel =
+          in_flight_[{me, step.peer, step.channel, clears}].emplace_back(Parcel{step.data});
       apply(buffers[me], step.data, [&](Sum cell) { return parcel.cells.emplace_back(cell); });
       return true;
     }
-    std::deque<Parcel>& waiting = in_flight_[{step.peer, me}];
+    std::deque<Parcel>& waiting = in_flight_[{step.peer, me, step.channel, clears}];
     if (waiting.empty()) return false;
     const Parcel parcel = std::move(waiting.front());
     waiting.pop_front();
@@ -108,8 +112,8 @@ class Symbols {
   Bytes size_;
   std::uint32_t ranks_;
   std::vector<Bytes> edges_;
-  std::vector<std::vector<std::deque<Step>>> steps_;  // by channel and member
-  std::map<std::pair<Member, Member>, std::deque<Parcel>> in_flight_;
+  std::vector<std::vector<std::deque<Step>>> steps_;  // by strand and member
+  std::map<std::tuple<Member, Member, std::uint32_t, bool>, std::deque<Parcel>> in_flight_;
   bool misplaced_ = false;
 };
 
@@ -184,7 +188,7 @@ void prove_all(const std::shared_ptr<const Group>& group, CollectiveCall call) {
     const bool rooted = operation == Operation::kBroadcast || operation == Operation::kReduce;
     call.operation = operation;
     call.root = rooted ? group->size() * 2 / 3 : 0;
-    for (const std::string& algorithm : algorithms_for(operation, built_in_algorithms())) {
+    for (const std::string& algorithm : algorithms_for(*group, call, built_in_algorithms())) {
       call.algorithm = algorithm;
       INFO(algorithm << " " << name << " of " << call.size.count() << " on " << group->size());
       REQUIRE(fault_in(collective_on(group, call).algorithm(), call, group->size()).empty());
@@ -228,6 +232,16 @@ TEST_CASE("They do so on any subgroup of multi-GPU servers", "[collectives]") {
     prove_all(group_of(rig, scattered), {.size = 300'007_B, .chunk = 100_KB});
     prove_all(group_of(rig, first(n)), {.size = 300'007_B, .chunk = 100_KB});
   }
+}
+
+TEST_CASE("They do so with NCCL's own plans, on whole and uneven servers", "[collectives]") {
+  const Rig rig(rails(5, 4) + "host.stack=gpudirect");
+  for (const std::uint32_t n : {2, 3, 4, 6, 8, 12, 16, 17}) {
+    for (const Bytes size : {0_B, 5_B, 9'000'011_B})
+      prove_all(group_of(rig, first(n)), {.size = size});
+  }
+  const Rig apart(star(17) + "host.stack=gpudirect");
+  prove_all(group_of(apart, first(17)), {.size = 9'000'011_B});
 }
 
 TEST_CASE("A skewed all-to-all delivers each uneven share", "[collectives]") {

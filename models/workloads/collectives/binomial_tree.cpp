@@ -73,6 +73,12 @@ class BinomialTree final : public Algorithm {
       waits += costs.synchronisation;
       if (distance > 1) waits += std::min(leaving, link.serialisation(size));
     }
+    if (reduces() && ranks() > 1) {
+      // While the deepest branch is on its way, the root's port takes the others' next calls.
+      const Seconds deepest =
+          costs.on(group().link(member_at(0), member_at(ranks() / 2))).serialisation(size);
+      port = std::max(deepest, std::min(port, 2 * port - alpha_beta(costs)));
+    }
     return std::max(waits, port - costs.launch);
   }
 

@@ -5,7 +5,10 @@ namespace fabricsim {
 constexpr Registration<Algorithm> kAlgorithms[] = {
     {"ring", "Pipelined rings, one for each rail", create<Algorithm, class RingAlgorithm>},
     {"tree", "NCCL's double binary tree", create<Algorithm, class DoubleBinaryTree>},
-    {"direct", "Every message at once", create<Algorithm, class Direct>},
+    {"nvls", "Sums in the scale-up switch of one server", create<Algorithm, class Nvls>},
+    {"nvls_tree", "The same in each server, with trees between", create<Algorithm, class NvlsTree>},
+    {"pat", "A binomial tree for each rank's block", create<Algorithm, class Pat>},
+    {"direct", "Sends straight to each peer", create<Algorithm, class Direct>},
     {"pairwise", "One partner a step", create<Algorithm, class Pairwise>},
     {"binomial_tree", "The whole buffer in log n rounds", create<Algorithm, class BinomialTree>},
     {"halving_doubling", "Recursive halving, then doubling", create<Algorithm, class Recursive>},

@@ -1,50 +1,13 @@
-// Two binary trees over the servers, in which the leaves of one are the inner nodes of the other
-// (Sanders, Speck and Träff, 2009), numbered as in NCCL's src/graph/trees.cc. Within a server the
-// GPUs form a chain. A channel reduces all its chunks to the root, and then broadcasts them.
-#include <bit>
-#include <optional>
-#include <vector>
+// NCCL's trees over the servers, within each of which the GPUs form a chain. One strand of a
+// channel reduces chunks toward the root, while another broadcasts those that the root has turned
+// round.
+#include <algorithm>
 
 #include "models/workloads/algorithm.hpp"
+#include "models/workloads/collectives/server_trees.hpp"
 #include "sim/model.hpp"
 
 namespace fabricsim {
-namespace {
-
-struct Relatives {
-  std::optional<std::uint32_t> parent;
-  std::vector<std::uint32_t> children;
-};
-
-// The lowest set bit of a node is its height. Node 0 is the root, and has one child.
-Relatives in_first_tree(std::uint32_t node, std::uint32_t nodes) {
-  Relatives relatives;
-  const std::uint32_t height = node == 0 ? std::bit_ceil(nodes) : node & -node;
-  if (node != 0) {
-    const std::uint32_t above = (node ^ height) | (2 * height);
-    relatives.parent = above < nodes ? above : node ^ height;
-    if (height > 1) relatives.children.push_back(node - height / 2);
-  }
-  std::uint32_t offset = height / 2;
-  while (offset > 0 && node + offset >= nodes) offset /= 2;
-  if (offset > 0) relatives.children.push_back(node + offset);
-  return relatives;
-}
-
-// The first tree mirrored or, for an odd count, shifted by one.
-Relatives in_second_tree(std::uint32_t node, std::uint32_t nodes) {
-  const bool mirrored = nodes % 2 == 0;
-  const auto renumber = [&](std::uint32_t& other) {
-    other = mirrored ? nodes - 1 - other : (other + 1) % nodes;
-  };
-  Relatives relatives =
-      in_first_tree(mirrored ? nodes - 1 - node : (node + nodes - 1) % nodes, nodes);
-  if (relatives.parent) renumber(*relatives.parent);
-  for (std::uint32_t& child : relatives.children) renumber(child);
-  return relatives;
-}
-
-}  // namespace
 
 class DoubleBinaryTree final : public Algorithm {
  public:
@@ -58,85 +21,82 @@ class DoubleBinaryTree final : public Algorithm {
     return group().server_count() > 1 ? 2 : 1;
   }
 
-  Steps steps(Member me, std::uint32_t channel) const override {
-    const Relatives relatives = relatives_of(me, channel);
+  std::uint32_t strands() const override { return 2 * channels(); }
+
+  Steps steps(Member me, std::uint32_t strand) const override {
+    const std::uint32_t channel = strand % channels();
+    const Duty duty = duty_of(me, strand);
+    if (duty.sources.empty() && duty.targets.empty()) co_return;
+    const bool streaming =
+        std::ranges::all_of(duty.targets, [&](Member to) { return streams(me, to); });
     const Slice data = buffer().part(channel, channels());
     const std::int64_t count = chunks();
 
     for (std::int64_t index = 0; index < count; ++index) {
       const Slice chunk = data.part(index, count);
-      for (const Member child : relatives.children) co_yield Step::reduce(child, chunk);
-      if (!relatives.parent) continue;
-      co_yield copy(chunk);
-      co_yield Step::send(*relatives.parent, chunk);
-    }
-    for (std::int64_t index = 0; index < count; ++index) {
-      const Slice chunk = data.part(index, count);
-      if (relatives.parent) co_yield Step::receive(*relatives.parent, chunk);
-      if (!relatives.children.empty()) co_yield copy(chunk);
-      for (const Member child : relatives.children) co_yield Step::send(child, chunk);
+      for (const Member from : duty.sources) {
+        const Step arrival =
+            strand == channel ? Step::reduce(from, chunk) : Step::receive(from, chunk);
+        co_yield arrival.on(channel);
+      }
+      if (duty.targets.empty()) continue;
+      co_yield streaming ? synchronise() : copy(chunk);
+      for (const Member to : duty.targets) co_yield Step::send(to, chunk).on(channel);
+      if (streaming) co_yield Step::compute(copy_time(chunk.size));
     }
   }
 
-  // The channel's whole part goes once to each relative.
-  void for_each_peer(Member me, std::uint32_t channel, const FlowVisitor& visit) const override {
-    const Bytes size = buffer().part(channel, channels()).size;
-    const std::int64_t count = chunks();
-    const std::int64_t larger = size.count() % count;
-    FlowDemand flow{.source = me, .channel = channel, .messages = 0};
-    framing().add(flow, size / count + 1_B, larger);
-    framing().add(flow, size / count, count - larger);
-    Relatives relatives = relatives_of(me, channel);
-    if (relatives.parent) relatives.children.push_back(*relatives.parent);
-    for (const Member peer : relatives.children) {
-      flow.destination = peer;
+  // The channel's whole part goes once to each target.
+  void for_each_peer(Member me, std::uint32_t strand, const FlowVisitor& visit) const override {
+    FlowDemand flow{.source = me, .channel = strand % channels(), .messages = 0};
+    add_parts(flow, buffer().part(flow.channel, channels()).size, chunks());
+    for (const Member to : duty_of(me, strand).targets) {
+      flow.destination = to;
       visit(flow);
     }
   }
 
   Seconds alpha_beta(const Costs& costs) const override {
     const double chunk = call().size.real() / (1.0 * channels() * chunks());
-    const Pipeline deepest = pipeline(group().largest_server() - 1, depth(), chunk);
-    return 2 * tree_sweep_time(costs, deepest, chunks(), group().server_count());
+    const Pipeline deepest = pipeline(group().largest_server() - 1, branch_.count, chunk);
+    return tree_time(costs, deepest, chunks(), group().server_count());
   }
 
-  LinkModel scale_out_link() const override { return branch_link_; }
+  LinkModel scale_out_link() const override { return branch_.link; }
 
  private:
-  double copy_efficiency() const override { return nccl::kTreeCopyEfficiency; }
+  struct Duty {
+    std::vector<Member> sources;
+    std::vector<Member> targets;
+  };
 
-  void lay_out() override {
-    // The deepest branch runs from the root through the powers of two down to server 1.
-    branch_link_ = group().mean_link(depth(), [&](std::uint32_t level) {
-      const std::uint32_t parent = level + 1 == depth() ? 0 : 2U << level;
-      return std::pair(group().servers()[1U << level][0], group().servers()[parent][0]);
-    });
-  }
+  Seconds copy_cost() const override { return Algorithm::copy_cost() / nccl::kTreeStrandShare; }
 
-  std::uint32_t depth() const { return std::bit_width(group().server_count() - 1); }
+  void lay_out() override { branch_ = deepest_branch(group()); }
 
   std::int64_t chunks() const { return framing().messages(buffer().part(0, channels()).size); }
+
+  Duty duty_of(Member me, std::uint32_t strand) const {
+    const auto [parent, children] = relatives_of(me, strand % channels());
+    const bool reducing = strand < channels();
+    if (!parent) return reducing ? Duty{children, children} : Duty{};
+    return reducing ? Duty{children, {*parent}} : Duty{{*parent}, children};
+  }
 
   // A server's chain starts at the GPU on the channel's rail, which talks to the other servers.
   Relatives relatives_of(Member me, std::uint32_t channel) const {
     const std::uint32_t rail = channel % group().rails();
     const std::vector<Member>& mates = group().servers()[group().server_of(me)];
     const std::size_t index = group().index_in_server(me);
-    Relatives relatives;
-    if (index == rail) {
-      const auto tree = channel / group().rails() % 2 == 0 ? in_first_tree : in_second_tree;
-      relatives = tree(group().server_of(me), group().server_count());
-      if (relatives.parent) relatives.parent = group().servers()[*relatives.parent][rail];
-      for (std::uint32_t& child : relatives.children) child = group().servers()[child][rail];
-    } else {
-      relatives.parent = mates[(index + mates.size() - 1) % mates.size()];
-    }
+    Relatives relatives = index == rail
+                              ? relatives_on_rail(group(), me, channel / group().rails())
+                              : Relatives{mates[(index + mates.size() - 1) % mates.size()]};
     const std::size_t next = (index + 1) % mates.size();
     if (next != rail) relatives.children.push_back(mates[next]);
     return relatives;
   }
 
-  LinkModel branch_link_;
+  Leg branch_;
 };
 
 template std::unique_ptr<Algorithm> create<Algorithm, DoubleBinaryTree>();

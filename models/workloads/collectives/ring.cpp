@@ -47,7 +47,10 @@ class RingAlgorithm final : public Algorithm {
     const double servers = group().server_count();
     const double crossings = servers > 1 ? std::ceil(steps * servers / ranks()) : 0;
     const double slice = call().size.real() / channels() / (1.0 * ranks() * loops * slices);
-    return ring_time(costs, along_rings(steps - crossings, crossings, slice), slices);
+    Pipeline path = along_rings(steps - crossings, crossings, slice);
+    path.streams = false;  // every rank is busy with a chunk of its own in every step
+    return ring_time(costs, path, slices) +
+           (copies_out() ? costs.work(slice * static_cast<double>(slices)) : 0);
   }
 
   // A chain's members pass on one call's chunks while those further down still get the last's.
@@ -68,6 +71,11 @@ class RingAlgorithm final : public Algorithm {
 
   bool is_rooted() const {
     return call().operation == Operation::kBroadcast || call().operation == Operation::kReduce;
+  }
+
+  // Without flags, what arrives last must still be copied out of the connection's buffer.
+  bool copies_out() const {
+    return ranks() > 1 && plan().chunk != kUnlimited && !plan().protocol->has_flags();
   }
 
   const RingOrder& ring_of(std::uint32_t channel) const { return group().ring(channel); }
@@ -161,6 +169,7 @@ class RingAlgorithm final : public Algorithm {
       }
     }
     for (const Step& last : incoming) co_yield last;
+    if (copies_out()) co_yield copy({0_B, incoming[0].data.size * slices});
   }
 
   // The ring cut open at the root.
@@ -178,8 +187,10 @@ class RingAlgorithm final : public Algorithm {
           reducing ? Step::reduce(previous, chunk) : Step::receive(previous, chunk);
       if (position != first) co_yield arrival;
       if ((position + 1) % n == first) continue;
-      co_yield copy(chunk);
+      const bool streaming = streams(ring.members[position], next);
+      co_yield streaming ? synchronise() : copy(chunk);
       co_yield Step::send(next, chunk);
+      if (streaming) co_yield Step::compute(copy_time(chunk.size));
     }
   }
 };

@@ -13,11 +13,12 @@ namespace fabricsim {
 void CollectiveJob::declare_own(const Parameters& parameters) {
   parameters.choose("operation", call_.operation, operation_choices(),
                     "What the ranks do together");
-  call_.algorithm = parameters.choose_text(
-      "algorithm", names_of(models().algorithms, {"auto", "best"}), "auto",
-      "By the α-β model, auto picks among those that NCCL runs and best among all");
+  call_.algorithm =
+      parameters.choose_text("algorithm", names_of(models().algorithms, {"auto", "best"}), "auto",
+                             "Auto is the tuner's pick among those that NCCL runs; best is the "
+                             "fastest of all by the α-β model");
   call_.protocol = parameters.choose_text("protocol", protocol_choices(), "auto",
-                                          "NCCL's protocol; auto picks by the α-β model");
+                                          "NCCL's protocol; auto is the tuner's pick");
   const Operation operation = call_.operation;
   const bool barrier = operation == Operation::kBarrier;
   const bool rooted = operation == Operation::kBroadcast || operation == Operation::kReduce;
@@ -32,10 +33,12 @@ void CollectiveJob::declare_own(const Parameters& parameters) {
                  "as the algorithm and protocol suggest",
                  {.least = 256_B, .most = kLargestSize, .word = "none", .word_means = kUnlimited});
   parameters
-      .idle_if("the algorithm has no channels, as ring and tree do",
+      .idle_if("the algorithm has no channels, as NCCL's do",
                [this] { return !collective().algorithm().has_channels(); })
-      .add("channels", call_.channels,
-           "Rings or trees that share the data; by default, enough to fill every port", {1, 256});
+      .add(
+          "channels", call_.channels,
+          "Rings or trees that share the data, or connections to each peer; by default the tuner's",
+          {1, 256});
   std::optional<int> root;
   parameters.idle_if("the operation has no root", [=] { return !rooted; })
       .add("root", root, "The root of a broadcast or reduce; by default, rank 0", {.least = 0});

@@ -27,6 +27,11 @@ class CollectiveJob final : public ScheduledJob {
     return static_cast<const Collective&>(*planned().exchanges()[0]);
   }
 
+  // Those that can do this call on these ranks.
+  std::vector<std::string> able_algorithms() const {
+    return algorithms_for(*planned().group(0, 0), call_, models().algorithms);
+  }
+
   // With another size and algorithm: its collective, and one round of the whole job. Each throws a
   // SettingError.
   Collective collective_with(Bytes size, std::string algorithm) const;

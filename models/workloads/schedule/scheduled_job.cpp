@@ -30,7 +30,7 @@ std::string efficiency_alarm(double efficiency, Time step, Time exposed, Time id
 std::shared_ptr<const Tuner> choose_tuner(const Parameters& parameters,
                                           const Registry<Tuner>& tuners) {
   return parameters
-      .choose_named("tuner", tuners, "fastest",
+      .choose_named("tuner", tuners, "nccl",
                     "What chooses each collective's algorithm, protocol, channels and chunk")
       .create();
 }

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include "models/workloads/tuner.hpp"
+#include "models/workloads/tuners/nccl_graph.hpp"
 #include "sim/model.hpp"
 
 namespace fabricsim {
@@ -23,10 +23,18 @@ class PlanSizer {
 
   CollectivePlan sized(CollectivePlan plan) const {
     const NcclProtocol& protocol = *plan.protocol;
+    algorithm_.follow(plan);
     switch (algorithm_.chunking()) {
       case Algorithm::Chunking::kNone:
         plan.chunk = call_.chunk.value_or(kUnlimited);
         break;
+      case Algorithm::Chunking::kRounds:
+        return NcclGraph(group_).sized(call_, plan);
+      case Algorithm::Chunking::kSends:
+        if (call_.chunk != kUnlimited && send_channel_rate(group_))
+          return NcclGraph(group_).sized(call_, plan);
+        plan.channels = call_.channels.value_or(1);
+        [[fallthrough]];
       case Algorithm::Chunking::kPeerToPeer:
         plan.chunk = call_.chunk.value_or(
             std::min(protocol.slot, group_.server_count() > 1 ? nccl::kPeerChunkBetweenServers
@@ -96,8 +104,9 @@ class PlanSizer {
   std::int64_t chunks_in_flight(Bytes chunk) const {
     double bytes =
         group_.largest_server() > 1 ? group_.scale_up_link().bandwidth_delay_product() : 0;
-    if (const LinkModel link = algorithm_.scale_out_link();
+    if (LinkModel link = algorithm_.scale_out_link();
         link.per_wire_byte > 0 && std::isfinite(link.latency)) {
+      link.latency += in_seconds(algorithm_.framing().proxy_latency);
       bytes = std::max(bytes, link.bandwidth_delay_product());
     }
     return static_cast<std::int64_t>(std::ceil(bytes / chunk.real())) + 2;
@@ -118,9 +127,14 @@ class Fastest final : public Tuner {
     Seconds least = 0;
     for (const auto& [name, algorithm] : candidates_for(group, call, algorithms)) {
       const PlanSizer sizer(group, call, *algorithm);
-      for (const NcclProtocol& protocol : kNcclProtocols) {
-        if (call.protocol != "auto" && call.protocol != protocol.name) continue;
-        const CollectivePlan plan = sizer.sized({name, &protocol});
+      std::vector<CollectivePlan> plans;
+      for (const NcclProtocol* protocol : protocols_for(*algorithm, call)) {
+        plans.push_back(sizer.sized({name, protocol}));
+        if (NcclGraph::applies(group, call) && NcclGraph::knows(name)) {
+          plans.push_back(NcclGraph(group).sized(call, {name, protocol}));
+        }
+      }
+      for (const CollectivePlan& plan : plans) {
         const Seconds running = sizer.time_of(plan);
         const Seconds time = in_seconds(algorithm->launch_latency()) + running;
         if (best && time >= least) continue;
