@@ -17,6 +17,7 @@ struct Message {
   RankId peer;  // the receiver in Host::send and `acknowledged`, the sender in `received`
   std::uint32_t channel = 0;
   std::uint32_t tag = 0;  // below kOwnNumbers, in a program that joins operations
+  Time waited;            // since it arrived, for a program that has run ahead
 };
 
 // One member's part in one call of an operation.
@@ -74,6 +75,9 @@ class RankProgram {
   // The sender has learnt that the whole message arrived.
   virtual void acknowledged(const Message& message) = 0;
   virtual void woken(std::uint64_t token) = 0;
+
+  // If not, no message or ACK can change what it does until it is next woken, so it may run ahead.
+  virtual bool awaits_news() const { return true; }
 
   // For a run that cannot finish: "a message from rank 3".
   virtual std::string waiting_for() const = 0;

@@ -78,8 +78,6 @@ class Pass : public OperationLoop {
   }
 
   Ledger& ledger_;
-
- private:
   double moved_ = 0;
 };
 
@@ -108,19 +106,27 @@ class FairPass final : public Pass {
     return states_[source];
   }
 
-  void begin(const Call& call) override {
-    const std::uint32_t source = ledger_.source_of(call.job, *call.operation);
-    if (Ledger::Private* own = ledger_.as_private(source)) {
-      if (own->solo == kNoInstance) {
-        own->solo = solo_like({.source = source,
-                               .start = now(),
-                               .alone = own->time,
-                               .shared = own->time,
-                               .priced = own->time});
-      }
-      ++ledger_.solos[own->solo].calls;
-      return finish(call, own->bytes, now() + own->time);
+  std::optional<Time> time_in_private(std::uint32_t job, const GroupOperation& operation,
+                                      Time time) override {
+    const std::uint32_t source = ledger_.source_of(job, operation);
+    Ledger::Private* own = ledger_.as_private(source);
+    if (own == nullptr) return std::nullopt;
+    if (own->solo == kNoInstance) {
+      own->solo = solo_like({.source = source,
+                             .start = time,
+                             .alone = own->time,
+                             .shared = own->time,
+                             .priced = own->time});
     }
+    ++ledger_.solos[own->solo].calls;
+    moved_ += own->bytes;
+    return own->time;
+  }
+
+  void begin(const Call& call) override {
+    if (const auto time = time_in_private(call.job, *call.operation, now()))
+      return finish(call, 0, now() + *time);
+    const std::uint32_t source = ledger_.source_of(call.job, *call.operation);
     state(source).overlaps_previous = call.overlaps_previous;
     start(source, ledger_.call_alone(source, call.overlaps_previous, now()));
   }
@@ -231,14 +237,24 @@ class PricedPass final : public Pass {
     Time free_at;  // of a flow
   };
 
-  void begin(const Call& call) override {
-    const std::uint32_t index = ledger_.source_of(call.job, *call.operation);
+  std::optional<Time> time_in_private(std::uint32_t job, const GroupOperation& operation,
+                                      Time time) override {
+    const std::uint32_t index = ledger_.source_of(job, operation);
     const Ledger::Private* own = ledger_.as_private(index);
-    const bool has_run = own != nullptr && own->solo != kNoInstance;
-    const Time end =
-        now() + (has_run ? ledger_.solos[own->solo].first.priced : time_of(call, index));
+    if (own == nullptr) return std::nullopt;
+    const Time taken = own->solo == kNoInstance ? own->time : ledger_.solos[own->solo].first.priced;
+    totals_[index].add(0_B, time, time + taken, ledger_.setting.time_limit);
+    moved_ += own->bytes;
+    return taken;
+  }
+
+  void begin(const Call& call) override {
+    if (const auto time = time_in_private(call.job, *call.operation, now()))
+      return finish(call, 0, now() + *time);
+    const std::uint32_t index = ledger_.source_of(call.job, *call.operation);
+    const Time end = now() + time_of(call, index);
     totals_[index].add(0_B, now(), end, ledger_.setting.time_limit);
-    finish(call, has_run ? own->bytes : ledger_.sources[index].bytes, end);
+    finish(call, ledger_.sources[index].bytes, end);
   }
 
   Time time_of(const Call& call, std::uint32_t index) {

@@ -12,24 +12,36 @@ class OperationLoop::Seat final : public Host {
   Seat(OperationLoop& loop, JobLog& log, RankId rank, std::unique_ptr<RankProgram> program)
       : Host(log, rank), program(std::move(program)), loop_(loop) {}
 
-  Time now() const override { return loop_.now_; }
+  Time now() const override { return std::max(loop_.now_, ahead_until); }
 
   void send(const Message& message, Bytes size) override {
-    const Send send{log().job(), rank(), message, size};
-    message.peer == rank() ? loop_.deliver_at(now(), now(), send) : loop_.send(send);
+    if (now() == loop_.now_) return loop_.send({log().job(), rank(), message, size});
+    loop_.plan(now(), {.kind = Event::Kind::kSend, .seat = this, .size = size, .message = message});
   }
 
   void join(const Participation& part, std::uint64_t token) override {
-    loop_.join(*this, *part.operation, token);
+    const GroupOperation& operation = *part.operation;
+    if (runs_ahead && operation.abreast == 1 && operation.ranks.size() == log().cohort()) {
+      const std::optional<Time> time = loop_.time_in_private(log().job(), operation, now());
+      if (time) return wake_at(now() + *time, token);
+    }
+    ++wakes_due;
+    if (now() == loop_.now_) return loop_.join(*this, operation, token);
+    loop_.plan(now(),
+               {.kind = Event::Kind::kJoin, .seat = this, .operation = &operation, .token = token});
   }
 
   void wake_at(Time time, std::uint64_t token) override {
-    loop_.plan(std::max(time, now()),
-               {.kind = Event::Kind::kWake, .program = program.get(), .token = token});
+    if (runs_ahead) return loop_.alarms_.push_back({std::max(time, now()), token});
+    ++wakes_due;
+    loop_.plan(std::max(time, now()), {.kind = Event::Kind::kWake, .seat = this, .token = token});
   }
 
   const std::unique_ptr<RankProgram> program;
   const GroupOperation* last_joined = nullptr;
+  bool runs_ahead = false;
+  Time ahead_until;
+  std::int64_t wakes_due = 0;  // from the loop
 
  private:
   OperationLoop& loop_;
@@ -51,15 +63,20 @@ void OperationLoop::seat(std::uint32_t job, RankId rank, std::unique_ptr<RankPro
 
 void OperationLoop::seat_cohorts(std::uint32_t job, const PlacedJob& placed) {
   logs_[job].speak_for(cohorts_[job] = placed.cohort());
-  for (RankId rank = 0; rank < seats_[job].size(); rank += cohorts_[job])
+  for (RankId rank = 0; rank < seats_[job].size(); rank += cohorts_[job]) {
     seat(job, rank, placed.program(rank));
+    seats_[job][rank]->runs_ahead = true;
+  }
 }
 
 bool OperationLoop::run(Time limit, const std::function<bool()>& keep_going) {
   constexpr int kMomentsBetweenReports = 64;
+  limit_ = limit;
   for (const auto& seats : seats_) {
     for (const auto& seat : seats) {
-      if (seat) seat->program->start(*seat);
+      if (!seat) continue;
+      seat->program->start(*seat);
+      run_ahead(*seat);
     }
   }
   std::vector<Event> batch;
@@ -95,24 +112,57 @@ void OperationLoop::plan(Time time, const Event& event) {
 }
 
 void OperationLoop::handle(const Event& event) {
+  Seat* const seat = event.seat;
   switch (event.kind) {
     case Event::Kind::kWake:
-      return event.program->woken(event.token);
-    case Event::Kind::kReceive:
-      return event.program->received(event.message);
+      return wake(*seat, event.token);
+    case Event::Kind::kReceive: {
+      Message message = event.message;
+      message.waited = seat->now() - now_;
+      seat->program->received(message);
+      return run_ahead(*seat);
+    }
     case Event::Kind::kAcknowledge:
-      return event.program->acknowledged(event.message);
+      seat->program->acknowledged(event.message);
+      return run_ahead(*seat);
+    case Event::Kind::kJoin:
+      return join(*seat, *event.operation, event.token);
+    case Event::Kind::kSend:
+      return send({seat->log().job(), seat->rank(), event.message, event.size});
     case Event::Kind::kRelease:
       released_.swap(event.meeting->joined);  // a member may join again at once
-      for (const auto& [program, token] : released_) program->woken(token);
+      for (const auto& [member, token] : released_) wake(*member, token);
       released_.clear();
   }
+}
+
+void OperationLoop::wake(Seat& seat, std::uint64_t token) {
+  --seat.wakes_due;
+  seat.program->woken(token);
+  run_ahead(seat);
+}
+
+void OperationLoop::run_ahead(Seat& seat) {
+  while (!alarms_.empty() && seat.wakes_due == 0 && !seat.program->awaits_news()) {
+    const auto next =
+        std::ranges::min_element(alarms_, {}, [](const auto& alarm) { return alarm.first; });
+    if (next->first > limit_) break;
+    const std::uint64_t token = next->second;
+    seat.ahead_until = next->first;
+    alarms_.erase(next);
+    seat.program->woken(token);
+  }
+  seat.wakes_due += std::ssize(alarms_);
+  for (const auto& [time, token] : alarms_)
+    plan(time, {.kind = Event::Kind::kWake, .seat = &seat, .token = token});
+  alarms_.clear();
 }
 
 void OperationLoop::join(Seat& seat, const GroupOperation& operation, std::uint64_t token) {
   const Exchange& exchange = *operation.exchange;
   if (!exchange.synchronises) {
-    if (const auto time = time_apart(exchange)) return seat.wake_at(now_ + *time, token);
+    if (const auto time = time_apart(exchange))
+      return plan(now_ + *time, {.kind = Event::Kind::kWake, .seat = &seat, .token = token});
   }
   const std::uint32_t job = seat.log().job();
   Meeting& meeting = meetings_[job][operation.index];
@@ -128,7 +178,7 @@ void OperationLoop::join(Seat& seat, const GroupOperation& operation, std::uint6
   meeting.overlaps_previous = meeting.overlaps_previous && previous != nullptr &&
                               previous->ranks.data() == operation.ranks.data() &&
                               previous->exchange->name == exchange.name;
-  meeting.joined.emplace_back(seat.program.get(), token);
+  meeting.joined.emplace_back(&seat, token);
   if (meeting.joined.size() < meeting.seated) return;
   meeting.unended = cohorts_[job] > 1 ? operation.abreast : 1;
   for (const GroupOperation& each : std::span(&operation, meeting.unended)) {
@@ -143,12 +193,13 @@ void OperationLoop::end_at(Time time, std::uint32_t job, const GroupOperation& o
   if (--meeting.unended > 0) return;
   if (meeting.joined.size() > 1)
     return plan(meeting.last_end, {.kind = Event::Kind::kRelease, .meeting = &meeting});
-  const auto [program, token] = meeting.joined[0];
+  const auto [seat, token] = meeting.joined[0];
   meeting.joined.clear();
-  plan(meeting.last_end, {.kind = Event::Kind::kWake, .program = program, .token = token});
+  plan(meeting.last_end, {.kind = Event::Kind::kWake, .seat = seat, .token = token});
 }
 
 void OperationLoop::send(const Send& first) {
+  if (first.message.peer == first.sender) return deliver_at(now_, now_, first);
   const std::uint32_t cohort = cohorts_[first.job];
   if (cohort == 1) return carry(first);
   if (spare_volleys_.empty()) {
@@ -174,11 +225,10 @@ void OperationLoop::deliver_at(Time arrival, Time acknowledged, const Send& send
   const auto& seats = seats_[send.job];
   const Message& message = send.message;
   plan(arrival, {.kind = Event::Kind::kReceive,
-                 .program = seats[message.peer]->program.get(),
+                 .seat = seats[message.peer].get(),
                  .message = {send.sender, message.channel, message.tag}});
-  plan(acknowledged, {.kind = Event::Kind::kAcknowledge,
-                      .program = seats[send.sender]->program.get(),
-                      .message = message});
+  plan(acknowledged,
+       {.kind = Event::Kind::kAcknowledge, .seat = seats[send.sender].get(), .message = message});
 }
 
 std::vector<std::string> OperationLoop::waiting_ranks() const {

@@ -24,7 +24,8 @@ class OperationLoop {
   void seat(std::uint32_t job, RankId rank, std::unique_ptr<RankProgram> program);
 
   // Seats the first rank of each of the job's cohorts. What it sends or joins, they all do, and it
-  // goes on when the last is done.
+  // goes on when the last is done. While nothing else can reach such a rank, it runs ahead of the
+  // clock, and so from hot cache; whatever it does that others can feel waits for its time.
   void seat_cohorts(std::uint32_t job, const PlacedJob& placed);
 
   // Until nothing is left to do, which it says, or until `limit` or `keep_going` stops it.
@@ -66,6 +67,13 @@ class OperationLoop {
   void end_at(Time time, std::uint32_t job, const GroupOperation& operation);
   void deliver_at(Time arrival, Time acknowledged, const Send& send);
 
+  // How long a call at `time` takes, if nothing else can have a bearing on it. It is then not
+  // begun.
+  virtual std::optional<Time> time_in_private(std::uint32_t /*job*/,
+                                              const GroupOperation& /*operation*/, Time /*time*/) {
+    return {};
+  }
+
   // How long each member takes by itself, if members are not to wait for each other.
   virtual std::optional<Time> time_apart(const Exchange& /*exchange*/) const { return {}; }
 
@@ -80,7 +88,7 @@ class OperationLoop {
   class Seat;
 
   struct Meeting {
-    std::vector<std::pair<RankProgram*, std::uint64_t>> joined;  // with their tokens
+    std::vector<std::pair<Seat*, std::uint64_t>> joined;  // with their tokens
     std::size_t seated = 0;
     Time first_joined;
     bool overlaps_previous = false;
@@ -98,12 +106,14 @@ class OperationLoop {
   };
 
   struct Event {
-    enum class Kind : std::uint8_t { kWake, kReceive, kAcknowledge, kRelease };
+    enum class Kind : std::uint8_t { kWake, kReceive, kAcknowledge, kRelease, kJoin, kSend };
 
     Kind kind;
-    RankProgram* program = nullptr;
+    Seat* seat = nullptr;
     Meeting* meeting = nullptr;
+    const GroupOperation* operation = nullptr;
     std::uint64_t token = 0;
+    Bytes size;
     Message message{};
   };
 
@@ -112,19 +122,24 @@ class OperationLoop {
     std::vector<Event> others;
   };
 
+  void wake(Seat& seat, std::uint64_t token);
+  void run_ahead(Seat& seat);
   void send(const Send& first);
   void join(Seat& seat, const GroupOperation& operation, std::uint64_t token);
   void plan(Time time, const Event& event);
   void handle(const Event& event);
 
   Time now_;
+  Time limit_;
+  std::vector<std::pair<Time, std::uint64_t>>
+      alarms_;  // of the rank that may run ahead, with tokens
   std::deque<JobLog> logs_;
   std::vector<std::vector<std::unique_ptr<Seat>>> seats_;  // by job and rank
   std::vector<std::vector<Meeting>> meetings_;             // by job and operation
   std::vector<std::uint32_t> cohorts_;                     // by job
   std::vector<Volley> volleys_;
   std::vector<std::uint32_t> spare_volleys_;
-  std::vector<std::pair<RankProgram*, std::uint64_t>> released_;
+  std::vector<std::pair<Seat*, std::uint64_t>> released_;
 
   // The ranks of a job mostly act in step, so events that are planned one after another for one
   // time share a place in the queue.

@@ -49,7 +49,7 @@ class Executor final : public RankProgram {
     if (send.tag == Task::kUnreceived) return;
     CriticalPath path =
         shares_paths_ ? board().take(message.peer, rank_, message.tag) : CriticalPath();
-    path.communicate_until(now_, send.part);
+    path.communicate_until(now_ - message.waited, send.part);
     const auto posted = awaiting_.extract(send.partner);
     if (!posted) {
       arrived_.emplace(std::pair(message.peer, message.tag), path);
@@ -68,6 +68,8 @@ class Executor final : public RankProgram {
     end(sent.mapped());
     carry_on();
   }
+
+  bool awaits_news() const override { return !awaiting_.empty(); }
 
   std::string waiting_for() const override {
     if (awaiting_.empty()) return "a computation or a collective";
