@@ -3,6 +3,7 @@
 #include <array>
 #include <deque>
 #include <map>
+#include <tuple>
 
 #include "models/flow/samples.hpp"
 
@@ -13,33 +14,32 @@ namespace {
 constexpr Time kLeastTime = 2_ms;
 constexpr double kLeastShare = 0.1;
 
-// Each send and its receive see the same sizes in the same order, so they stop at the same byte.
-Steps first_part(Steps counted, Steps steps, double share) {
-  const auto way = [](const Step& step) {
-    return std::pair(step.peer, step.action == Step::Action::kSend);
+// Of one strand. The two ends of a flow see the same steps in the same order, so they keep the same
+// ones: data up to a share of its bytes, and empty messages up to a share of their number.
+Steps first_part(Steps counted, Steps steps, std::uint32_t strand, double share) {
+  const auto way = [strand](const Step& step) {
+    return std::tuple(step.peer, step.channel_in(strand), step.sends(), step.data.size == 0_B);
   };
-  std::map<std::pair<Member, bool>, Bytes> left;
+  const auto amount = [](const Step& step) { return std::max(step.data.size, 1_B); };
+  std::map<decltype(way({})), Bytes> left;
   while (counted.next()) {
-    if (counted.current().action != Step::Action::kCompute)
-      left[way(counted.current())] += counted.current().data.size;
+    const Step& step = counted.current();
+    if (step.action != Step::Action::kCompute) left[way(step)] += amount(step);
   }
   Bytes all;
-  for (auto& [key, size] : left) all += size = size.scaled(share);
-  std::vector<Step> work;  // for the next message, and dropped with it
+  for (auto& [key, own] : left) all += own = std::max(own.scaled(share), 1_B);
+  std::vector<Step> kept;  // work for the next message is dropped with it
   while (all > 0_B && steps.next()) {
-    Step step = steps.current();
-    if (step.action == Step::Action::kCompute) {
-      work.push_back(step);
-      continue;
-    }
+    Step& step = kept.emplace_back(steps.current());
+    if (step.action == Step::Action::kCompute) continue;
     Bytes& own = left[way(step)];
-    const bool is_dropped = own == 0_B && step.data.size > 0_B;
-    step.data.size = std::min(step.data.size, own);
-    own -= step.data.size;
-    all -= step.data.size;
-    if (!is_dropped) work.push_back(step);
-    for (std::size_t next = 0; next < work.size() && !is_dropped; ++next) co_yield work[next];
-    work.clear();
+    const Bytes taken = std::min(amount(step), own);
+    own -= taken;
+    all -= taken;
+    step.carried = step.carried.scaled(taken / amount(step));
+    step.data.size = std::min(step.data.size, taken);
+    for (std::size_t next = 0; next < kept.size() && taken > 0_B; ++next) co_yield kept[next];
+    kept.clear();
   }
 }
 
@@ -55,7 +55,7 @@ class CutExchange final : public Exchange {
     std::vector<Steps> cut;
     cut.reserve(steps.size());
     for (std::size_t index = 0; index < steps.size(); ++index) {
-      cut.push_back(first_part(std::move(counted[index]), std::move(steps[index]), share_));
+      cut.push_back(first_part(std::move(counted[index]), std::move(steps[index]), index, share_));
     }
     return cut;
   }
