@@ -71,7 +71,7 @@ class File final : public Hdf5Writer {
     }
   }
 
-  void matrix(const std::string& group, const Matrix& matrix) override {
+  void matrix(const std::string& group, const SampleMatrix& matrix) override {
     const std::array<hsize_t, 2> shape{matrix.rows, matrix.columns};
     describe(store(open(group), matrix.name, H5::PredType::NATIVE_FLOAT, {2, shape.data()},
                    matrix.values.data()),

@@ -15,7 +15,7 @@ namespace fabricsim {
 // Rises when a reader of the previous format would misread a file.
 inline constexpr std::int64_t kFormatVersion = 1;
 
-struct Matrix {
+struct SampleMatrix {
   std::string name;
   std::string unit;
   std::string description;
@@ -32,7 +32,7 @@ class Hdf5Writer {
   virtual void attribute(const std::string& group, const std::string& name,
                          const Attribute& value) = 0;
   virtual void table(const std::string& group, const Table& table) = 0;
-  virtual void matrix(const std::string& group, const Matrix& matrix) = 0;
+  virtual void matrix(const std::string& group, const SampleMatrix& matrix) = 0;
 
  protected:
   ~Hdf5Writer() = default;

@@ -309,7 +309,7 @@ void write_series(Hdf5Writer& file, const Series& series) {
   file.table("/series", table);
 
   const std::size_t ports = series.ports.size();
-  for (const Matrix& matrix : std::initializer_list<Matrix>{
+  for (const SampleMatrix& matrix : std::initializer_list<SampleMatrix>{
            {"queue_bytes", "B", "Deepest queue within the interval", ports, series.samples,
             series.queue_bytes},
            {"throughput_Gbps", "Gb/s", "Mean rate on the wire over the interval", ports,
