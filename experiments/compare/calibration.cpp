@@ -268,7 +268,8 @@ class Calibrator {
         return all;
       };
       if (const std::size_t rows = errors(after).size(); rows > 0)
-        result_.errors.push_back({of, rows, median(errors(before)), median(errors(after))});
+        result_.errors.push_back(
+            {std::move(of), rows, median(errors(before)), median(errors(after))});
     };
     for (std::size_t index = 0; index < samples_.size(); ++index)
       add(samples_[index].table.title(), index, index + 1);

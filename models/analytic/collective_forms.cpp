@@ -158,9 +158,11 @@ Seconds tree_time(const Costs& costs, const Pipeline& pipeline, double chunks,
   const Seconds port = (up.hops + out.hops > 1 && !pipeline.is_mesh ? 2 : 1) * up.round;
   const Seconds one_way =
       std::max({stages.work, up.round, (forks > 0 ? 2 : 1) * out.load * one_child});
-  // The busiest NIC starts at once as a leaf, or a hop later as a parent; this takes the mean.
+  // The busiest NIC starts at once as a leaf, or a hop later as a parent; this takes the mean. Of
+  // two servers each is a leaf of one tree, and its wait as a parent is part of the two sweeps.
+  const Seconds nic_start = servers > 2 ? out.alpha / 2 : 0;
   return std::max({2 * sweep + (chunks - 1) * one_way + stages.tail(),
-                   out.alpha / 2 + chunks * std::max(nic, port) + sweep - one_way,
+                   nic_start + chunks * std::max(nic, port) + sweep - one_way,
                    window_time(costs, pipeline.scale_out, pipeline.chunk, chunks)});
 }
 

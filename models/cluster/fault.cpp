@@ -62,6 +62,7 @@ NodeId Fault::node_named(const Fabric& fabric, const std::string& name,
                          std::string_view setting) const {
   const std::string wanted(trimmed(name));
   std::vector<std::string> names;
+  names.reserve(fabric.nodes.size());
   for (const Node& node : fabric.nodes) names.push_back(node.name());
   const auto only = [&](auto matches) -> std::optional<NodeId> {
     if (std::ranges::count_if(fabric.nodes, matches) != 1) return std::nullopt;

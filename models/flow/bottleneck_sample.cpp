@@ -62,6 +62,7 @@ class BottleneckSample final : public CutShortSample {
     }
     const std::array real{copies[0].spans(packets[0]), copies[1].spans(packets[1])};
     std::vector<Stretch> stretches;
+    stretches.reserve(measured.size());
     for (Instance* instance : measured) {
       stretches.push_back(stretch_of(*instance, share_of(*instance), times_of(*instance, fair),
                                      times_of(*instance, real)));

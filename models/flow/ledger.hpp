@@ -75,8 +75,8 @@ class Ledger {
   std::uint32_t source_of(std::uint32_t job, RankId sender, const Message& message);
 
   // Each brings the source's demand up to date, and gives its time on an idle fabric.
-  Time call_alone(std::uint32_t source, bool overlaps_previous, Time now);
-  Time message_alone(std::uint32_t source, Bytes size);
+  Time call_alone(std::uint32_t index, bool overlaps_previous, Time now);
+  Time message_alone(std::uint32_t index, Bytes size);
 
   // How late a straggler sends.
   Time lateness(std::uint32_t job, RankId rank, Time now) const;

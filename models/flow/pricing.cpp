@@ -92,6 +92,7 @@ void Pricer::sample_solos(double most_work) {
     return work_of(ledger_, solo->first) * (solo->first.overlaps_previous ? 2 : 1) + set_up_;
   };
   std::vector<Solo*> solos;
+  solos.reserve(ledger_.solos.size());
   for (Solo& solo : ledger_.solos) solos.push_back(&solo);
   std::ranges::stable_sort(solos, std::greater(), [&](const Solo* solo) {
     return solo->first.alone.real() * static_cast<double>(solo->calls) / cost(solo);
@@ -171,7 +172,8 @@ bool Pricer::add_whole(WholeSample& sample, std::span<const std::uint32_t> clust
                        double most_work) {
   std::size_t count = 0;
   for (double work = 0; count < cluster.size(); ++count) {
-    if ((work += work_of(ledger_, ledger_.instances[cluster[count]])) > most_work) break;
+    work += work_of(ledger_, ledger_.instances[cluster[count]]);
+    if (work > most_work) break;
   }
   const Time until = count < cluster.size() ? ledger_.instances[cluster[count]].start : kNever;
   const auto is_whole = [&](std::uint32_t index) {

@@ -30,7 +30,7 @@ class Sharing {
   void start(Time now, std::uint32_t owner, const LinkDemand& demand, Time alone,
              FlowSetting::Share share);
 
-  void set_capacity(Time now, LinkId link, double share);
+  void set_capacity(Time now, LinkId id, double share);
 
   // Brings rates up to date, and says when a transfer ends or rates must be looked at again.
   Time settle(Time now);
@@ -97,8 +97,8 @@ class Sharing {
   using Heap = std::priority_queue<std::pair<Key, std::uint32_t>,
                                    std::vector<std::pair<Key, std::uint32_t>>, std::greater<>>;
 
-  void note_contention(LinkId link, bool was_contended);
-  void mark_due(Time now, LinkId link);
+  void note_contention(LinkId id, bool was_contended);
+  void mark_due(Time now, LinkId id);
   void solve(Time now);
   void take_users(const Link& link);
   void gather();

@@ -22,7 +22,7 @@ struct PfcSettings {
   Time watchdog = kNever;
   std::optional<Time> watchdog_restore;
 
-  void declare(const Parameters& pfc, bool static_buffers);
+  void declare(const Parameters& table, bool static_buffers);
 };
 
 struct EcnSettings {
@@ -32,7 +32,7 @@ struct EcnSettings {
   ByRate<double> pmax;
   MarkingDefaults defaults;
 
-  void declare(const Parameters& ecn);
+  void declare(const Parameters& table);
 };
 
 // How ports share their time among the traffic classes that jobs name.

@@ -46,7 +46,7 @@ struct TransportSettings {
   // First, since other tables' defaults follow from it.
   void declare_congestion_control(const Parameters& top_level,
                                   const Registry<CongestionScheme>& schemes);
-  void declare(const Parameters& transport);
+  void declare(const Parameters& table);
 
   RecoveryTimers timers(bool may_reorder, bool may_lose) const;
 

@@ -31,7 +31,8 @@ def test_training_steps_agree(fabricsim):
     assert statistics.median(found) < 0.01 and max(found) < 0.04
 
 
-@pytest.mark.parametrize("budget", [16_000_000, 500_000], ids=["whole", "cut short"])
+# Below a million, the cases of 256 ranks get no sample to cut short.
+@pytest.mark.parametrize("budget", [16_000_000, 1_000_000], ids=["whole", "cut short"])
 def test_congested_operations_agree(fabricsim, budget):
     cases = small_cases("congested", 8)
     for case in cases:

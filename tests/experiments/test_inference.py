@@ -48,7 +48,8 @@ def test_every_token_goes_to_its_experts_and_back(served):
 
 @pytest.mark.parametrize("engine", ["packet", "flow"])
 def test_a_slower_network_makes_tokens_slower(served, engine):
-    keys = {"experts": 8, "experts_per_token": 2, "token_time": "1ms"}
+    # Sent by layer, the cache would contend with the experts' traffic, which α-β leaves out.
+    keys = {"experts": 8, "experts_per_token": 2, "token_time": "1ms", "kv_by_layer": "false"}
     fast, slow = (
         served(settings=[f"topology.link_rate={rate}", f"engine={engine}"], **keys)
         for rate in ("400Gbps", "100Mbps")

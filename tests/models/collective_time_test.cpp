@@ -144,7 +144,18 @@ TEST_CASE("On 128 ranks the tree wins at 4 MiB and the ring at 4 GiB", "[collect
         simulated_time(rig, *collective(rig, "all_reduce", "ring", 4_MiB)));
   CHECK(collective(rig, "all_reduce", "auto", 4_MiB)->estimate().algorithm == "tree");
   CHECK(collective(rig, "all_reduce", "auto", 4_GiB)->estimate().algorithm == "ring");
-  CHECK(collective(rig, "all_reduce", "best", 1_GiB)->estimate().algorithm == "halving_doubling");
+  const Time best = collective(rig, "all_reduce", "best", 1_GiB)->estimate().alpha_beta;
+  for (const std::string rival : {"ring", "tree", "halving_doubling"})
+    CHECK(best <= collective(rig, "all_reduce", rival, 1_GiB)->estimate().alpha_beta);
+}
+
+TEST_CASE("A tree on two servers takes its α-β time at any size", "[collectives]") {
+  const Rig rig(star(2));
+  for (Bytes size = 16_KiB; size <= 16_MiB; size = size * 2) {
+    const auto job = collective(rig, "all_reduce", "tree", size);
+    CHECK(simulated_time(rig, *job).real() ==
+          Approx(job->estimate().alpha_beta.real()).epsilon(0.04));
+  }
 }
 
 TEST_CASE("Protocols trade latency for bytes, and auto follows the size", "[collectives]") {

@@ -53,6 +53,7 @@ class Checkpoint final : public FlowList {
                                                    exact_text(kLargestFlow)));
     }
     std::vector<ListedFlow> flows;
+    flows.reserve(writers() * stripes_);
     for (std::int64_t flow = 0; flow < writers() * stripes_; ++flow) {
       flows.push_back({static_cast<RankId>(flow / stripes_),
                        static_cast<RankId>(writers() + flow % storage_), Bytes::nearest(each)});

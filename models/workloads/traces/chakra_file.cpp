@@ -46,7 +46,7 @@ void read_attribute(const chakra::Attribute& attribute, ChakraNode& node) {
   constexpr auto kUsed = std::to_array<std::string_view>(
       {"comm_type", "comm_size", "comm_src", "comm_dst", "comm_tag", "comm_priority", "is_cpu_op",
        "stream", "tid", "num_ops", "tensor_size"});
-  const std::string name(attribute.name());
+  const std::string& name = attribute.name();
   const bool is_number = attribute.value_case() != chakra::Attribute::VALUE_NOT_SET &&
                          attribute.value_case() <= chakra::Attribute::kAsBool;
   if (name == "pg_name") {

@@ -90,8 +90,9 @@ class Reckoning {
     const auto& correction = nccl::kTreeCorrection[protocol_];
     const std::size_t octave = std::bit_width(static_cast<std::uint64_t>(call_.size.count()) / 128);
     if (octave < correction.size()) bus *= correction[octave];
+    const auto per_server = graph_.ranks / graph_.servers;
     return own.base[protocol_] + at(bus / 2) +
-           2 * ((graph_.ranks / graph_.servers - 1.0) * own.scale_up_hop[protocol_] +
+           2 * ((per_server - 1.0) * own.scale_up_hop[protocol_] +
                 levels_ * own.network_hop[protocol_]);
   }
 
