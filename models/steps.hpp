@@ -36,7 +36,15 @@ struct Slice {
 struct Step {
   // kReduce is a receive that combines the data with the rank's own. kClear tells a peer that it
   // may send, and kAwaitClear waits for that word.
-  enum class Action : std::uint8_t { kSend, kReceive, kReduce, kCompute, kClear, kAwaitClear };
+  enum class Action : std::uint8_t {
+    kSend,
+    kReceive,
+    kReduce,
+    kCompute,
+    kRejoin,
+    kClear,
+    kAwaitClear
+  };
 
   static constexpr std::uint32_t kOwnChannel = ~0U;
 
@@ -56,6 +64,9 @@ struct Step {
 
   static Step compute(Time duration) { return {.action = Action::kCompute, .duration = duration}; }
 
+  // Waits for the rank's other strands to rejoin or end, and then for `pause`.
+  static Step rejoin(Time pause) { return {.action = Action::kRejoin, .duration = pause}; }
+
   static Step clear(Member sender) { return {Action::kClear, sender}; }
 
   static Step await_clear(Member receiver) { return {Action::kAwaitClear, receiver}; }
@@ -67,6 +78,8 @@ struct Step {
   std::uint32_t channel_in(std::uint32_t strand) const {
     return channel == kOwnChannel ? strand : channel;
   }
+
+  bool has_peer() const { return action != Action::kCompute && action != Action::kRejoin; }
 
   bool sends() const { return action == Action::kSend || action == Action::kClear; }
 };

@@ -24,14 +24,14 @@ Steps first_part(Steps counted, Steps steps, std::uint32_t strand, double share)
   std::map<decltype(way({})), Bytes> left;
   while (counted.next()) {
     const Step& step = counted.current();
-    if (step.action != Step::Action::kCompute) left[way(step)] += amount(step);
+    if (step.has_peer()) left[way(step)] += amount(step);
   }
   Bytes all;
   for (auto& [key, own] : left) all += own = std::max(own.scaled(share), 1_B);
   std::vector<Step> kept;  // work for the next message is dropped with it
   while (all > 0_B && steps.next()) {
     Step& step = kept.emplace_back(steps.current());
-    if (step.action == Step::Action::kCompute) continue;
+    if (!step.has_peer()) continue;
     Bytes& own = left[way(step)];
     const Bytes taken = std::min(amount(step), own);
     own -= taken;

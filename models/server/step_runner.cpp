@@ -33,6 +33,7 @@ void StepRunner::woken(std::uint64_t token) {
   if (token >> 32 != kEveryStrand) return advance(running, token >> 32);
   const auto strands = static_cast<std::uint32_t>(running.strands.size());
   running.unfinished = strands + 1;
+  running.live_strands = strands;
   for (std::uint32_t strand = 0; strand < strands; ++strand) advance(running, strand);
   finish_part(running);
 }
@@ -42,7 +43,16 @@ void StepRunner::advance(Running& running, std::uint32_t strand) {
   while (steps.next()) {
     if (!perform(running, strand)) return;
   }
+  --running.live_strands;
+  release_if_all_rejoined(running);
   finish_part(running);
+}
+
+void StepRunner::release_if_all_rejoined(Running& running) {
+  if (running.rejoined.size() < running.live_strands) return;
+  for (const std::uint32_t strand : running.rejoined)
+    wake_after(running.strands[strand].current().duration, running, strand);
+  running.rejoined.clear();
 }
 
 // Starts the strand's current step, and says whether the next can follow at once.
@@ -52,6 +62,11 @@ bool StepRunner::perform(Running& running, std::uint32_t strand) {
   if (step.action == kCompute) {
     if (step.duration > Time()) wake_after(step.duration, running, strand);
     return step.duration == Time();
+  }
+  if (step.action == kRejoin) {
+    running.rejoined.push_back(strand);
+    release_if_all_rejoined(running);
+    return false;
   }
 
   const bool is_clearance = step.action == kClear || step.action == kAwaitClear;

@@ -50,6 +50,8 @@ class StepRunner {
     std::uint64_t token = 0;
     std::vector<Steps> strands;
     std::int64_t unfinished = 0;  // strands, and sends that are held back
+    std::size_t live_strands = 0;
+    std::vector<std::uint32_t> rejoined;  // strands that wait for the other live ones
     FlatMap<Peer> peers;
 
     // The reference lasts until another is looked up. Words of clearance are counted apart.
@@ -62,6 +64,7 @@ class StepRunner {
   void wake_after(Time delay, const Running& running, std::uint32_t strand);
   void advance(Running& running, std::uint32_t strand);
   bool perform(Running& running, std::uint32_t strand);
+  void release_if_all_rejoined(Running& running);
   void transmit(const Running& running, Peer& peer, const Message& message);
   void finish_part(Running& running);
 

@@ -60,6 +60,17 @@ def test_a_slower_network_makes_tokens_slower(served, engine):
     assert [fast["ratio"], slow["ratio"]] == pytest.approx([1, 1], abs=0.1)
 
 
+@pytest.mark.parametrize("engine", ["packet", "flow"])
+def test_a_layer_waits_for_the_all_reduce_of_the_last(served, engine):
+    # On links this long the tuner takes a tree, whose way up and way down are separate strands.
+    settings = ["topology.link_delay=100us", "host.stack=ideal", f"engine={engine}"]
+    keys = {"gpus_per_replica": 2, "decode_replicas": 0, "prompt_tokens": 512}
+    result = served(settings=settings, output_tokens=1, **keys)
+    there_and_back_us = 4 * 100
+    assert result["time_us"] > 2 * (2 * LAYERS) * there_and_back_us
+    assert result["ratio"] == pytest.approx(1, abs=0.1)
+
+
 def test_requests_share_a_batch_up_to_its_limit(served):
     keys = {"gpus_per_replica": 1, "prefill_replicas": 1, "decode_replicas": 0, "requests": 6}
     # Without a limit, the last prompt waits for a batch after each of the other five.

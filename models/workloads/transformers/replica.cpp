@@ -34,7 +34,7 @@ class RepeatedExchange final : public PlannedExchange {
  private:
   Steps repeat(Member me, std::size_t channel) const {
     for (int call = 0; call < times_; ++call) {
-      if (call > 0) co_yield Step::compute(launch);
+      if (call > 0) co_yield Step::rejoin(launch);
       Steps own = std::move(one_->steps(me)[channel]);
       while (own.next()) co_yield own.current();
     }
