@@ -138,6 +138,20 @@ def training(draw: random.Random) -> Case:
     return Case("training", topology | transport(draw, topology) | keys)
 
 
+def scheduled(draw: random.Random) -> Case:
+    """The same with any pipeline schedule, context parallelism or overlapped gathers."""
+    case = training(draw)
+    gpus, pipeline = (int(str(case.keys[f"job.0.{key}"])) for key in ("ranks", "pipeline_parallel"))
+    variants = [{}, job(zero=1, overlap_gather=True), job(context_parallel=2)]
+    if pipeline > 1:
+        two_chunks = job(layers=2 * pipeline, micro_batches=8)
+        variants += [job(schedule="zero_bubble"), two_chunks | job(schedule="dualpipe")]
+        variants += [two_chunks | job(virtual_stages=2)]
+    if gpus >= 2 * 8 * pipeline:  # context parallelism needs two replicas
+        case.keys |= draw.choice(variants)
+    return case
+
+
 def ordered(draw: random.Random) -> Case:
     """Congestion under RoCE, and the same with one setting changed."""
     case = congested(draw)
@@ -158,7 +172,7 @@ def ordered(draw: random.Random) -> Case:
     return Case("ordered", case.keys, draw.choice(rivals))
 
 
-FAMILIES: list[Callable[[random.Random], Case]] = [uncontended, training, congested, ordered]
+FAMILIES: list[Callable[[random.Random], Case]] = [uncontended, scheduled, congested, ordered]
 
 
 def toml(keys: Keys) -> str:

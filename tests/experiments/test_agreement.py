@@ -4,15 +4,15 @@ import random
 import statistics
 
 import pytest
-from agreement import FAMILIES, judge_all, time_of, toml
+from agreement import congested, judge_all, scheduled, time_of, training, uncontended
 
 SMALL = {"training": 64, "congested": 32 << 20, "uncontended": 64 << 20}
 
 
-def small_cases(family, count):
+def small_cases(make, count):
     """The first few of a family that packets run in well under a second."""
-    make = next(one for one in FAMILIES if one.__name__ == family)
-    cases = (make(random.Random(f"quick {index}")) for index in range(1000))
+    cases = [make(random.Random(f"quick {index}")) for index in range(1000)]
+    family = cases[0].family
     measure = "job.0.ranks" if family == "training" else "job.0.size"
     return [case for case in cases if case.keys[measure] <= SMALL[family]][:count]
 
@@ -22,19 +22,23 @@ def errors(fabricsim, cases):
 
 
 def test_without_contention_the_engines_agree_within_one_percent(fabricsim):
-    cases = [case for case in small_cases("uncontended", 20) if case.keys["job.0.repeat"] == 1]
+    cases = [case for case in small_cases(uncontended, 20) if case.keys["job.0.repeat"] == 1]
     assert max(errors(fabricsim, cases)) < 0.01
 
 
 def test_training_steps_agree(fabricsim):
-    found = errors(fabricsim, small_cases("training", 6))
+    found = errors(fabricsim, small_cases(training, 6))
     assert statistics.median(found) < 0.01 and max(found) < 0.04
+
+
+def test_steps_of_any_schedule_agree_in_the_median(fabricsim):
+    assert statistics.median(errors(fabricsim, small_cases(scheduled, 6))) < 0.01
 
 
 # Below a million, the cases of 256 ranks get no sample to cut short.
 @pytest.mark.parametrize("budget", [16_000_000, 1_000_000], ids=["whole", "cut short"])
 def test_congested_operations_agree(fabricsim, budget):
-    cases = small_cases("congested", 8)
+    cases = small_cases(congested, 8)
     for case in cases:
         case.keys["pricing_budget"] = budget
     found = errors(fabricsim, cases)
