@@ -193,36 +193,41 @@ std::string nccl_tests_name(Operation operation) {
 std::vector<MeasuredTest> read_nccl_log(TextFile& file) { return LogReader(file).read(); }
 
 // The keys are those of nccl-tests' src/util.cu, which lists one device for each process.
-MeasuredTest read_nccl_json(const TextFile& file) try {
-  nlohmann::json run = nlohmann::json::parse(file.text());
-  MeasuredTest test{.line = 1};
-  const std::string program = run["args"].empty() ? "" : file_name(run["args"].at(0));
-  if (const std::size_t end = program.find("_perf"); end != program.npos)
-    test.name = program.substr(0, end);
-  const auto whole = [&](const nlohmann::json& value, std::string_view what, std::int64_t most) {
-    return file.to_integer(fmt::format("{}", value.get<double>()), what, 0, most);
-  };
-  nlohmann::json& config = run["config"];
-  for (const nlohmann::json& device : config["devices"]) {
-    test.devices.push_back(
-        {device.value("hostname", ""), fmt::format("{}", device.value("group", 0.0))});
-    test.all_ranks +=
-        whole(config.at("nthreads"), "nthreads", 4096) * whole(config.at("ngpus"), "ngpus", 4096);
+MeasuredTest read_nccl_json(const TextFile& file) {
+  try {
+    nlohmann::json run = nlohmann::json::parse(file.text());
+    MeasuredTest test{.line = 1};
+    const std::string program = run["args"].empty() ? "" : file_name(run["args"].at(0));
+    if (const std::size_t end = program.find("_perf"); end != program.npos)
+      test.name = program.substr(0, end);
+    const auto whole = [&](const nlohmann::json& value, std::string_view what, std::int64_t most) {
+      return file.to_integer(fmt::format("{}", value.get<double>()), what, 0, most);
+    };
+    nlohmann::json& config = run["config"];
+    for (const nlohmann::json& device : config["devices"]) {
+      test.devices.push_back(
+          {device.value("hostname", ""), fmt::format("{}", device.value("group", 0.0))});
+      test.all_ranks +=
+          whole(config.at("nthreads"), "nthreads", 4096) * whole(config.at("ngpus"), "ngpus", 4096);
+    }
+    for (nlohmann::json& row : run.at("results")) {
+      const Bytes size(whole(row.at("size"), "a size", TextFile::kAnyInteger));
+      const nlohmann::json& timed =
+          row[row["out_of_place"].is_null() ? "in_place" : "out_of_place"];
+      if (timed.is_null()) continue;  // the test was stopped here
+      const auto bandwidth = [&](const char* key) {
+        return size == 0_B ? 0 : timed.value(key, 0.0);
+      };
+      test.rows.push_back({1, size, timed.at("time"), bandwidth("alg_bw"), bandwidth("bus_bw")});
+      if (row.contains("redop"))
+        test.reduces = std::ranges::count(kReductions, row.value("redop", "")) > 0;
+    }
+    return test;
+  } catch (const nlohmann::json::exception& problem) {
+    const std::string_view cause = problem.what();
+    throw InputError(fmt::format("{}: this is not the JSON that nccl-tests writes with -J:{:.200}",
+                                 file.path(), cause.substr(cause.find(']') + 1)));
   }
-  for (nlohmann::json& row : run.at("results")) {
-    const Bytes size(whole(row.at("size"), "a size", TextFile::kAnyInteger));
-    const nlohmann::json& timed = row[row["out_of_place"].is_null() ? "in_place" : "out_of_place"];
-    if (timed.is_null()) continue;  // the test was stopped here
-    const auto bandwidth = [&](const char* key) { return size == 0_B ? 0 : timed.value(key, 0.0); };
-    test.rows.push_back({1, size, timed.at("time"), bandwidth("alg_bw"), bandwidth("bus_bw")});
-    if (row.contains("redop"))
-      test.reduces = std::ranges::count(kReductions, row.value("redop", "")) > 0;
-  }
-  return test;
-} catch (const nlohmann::json::exception& problem) {
-  const std::string_view cause = problem.what();
-  throw InputError(fmt::format("{}: this is not the JSON that nccl-tests writes with -J:{:.200}",
-                               file.path(), cause.substr(cause.find(']') + 1)));
 }
 
 }  // namespace fabricsim

@@ -142,7 +142,7 @@ def scheduled(draw: random.Random) -> Case:
     """The same with any pipeline schedule, context parallelism or overlapped gathers."""
     case = training(draw)
     gpus, pipeline = (int(str(case.keys[f"job.0.{key}"])) for key in ("ranks", "pipeline_parallel"))
-    variants = [{}, job(zero=1, overlap_gather=True), job(context_parallel=2)]
+    variants: list[Keys] = [{}, job(zero=1, overlap_gather=True), job(context_parallel=2)]
     if pipeline > 1:
         two_chunks = job(layers=2 * pipeline, micro_batches=8)
         variants += [job(schedule="zero_bubble"), two_chunks | job(schedule="dualpipe")]

@@ -4,7 +4,7 @@ import random
 import statistics
 
 import pytest
-from agreement import congested, judge_all, scheduled, time_of, training, uncontended
+from agreement import congested, judge_all, scheduled, time_of, toml, training, uncontended
 
 SMALL = {"training": 64, "congested": 32 << 20, "uncontended": 64 << 20}
 

@@ -22,7 +22,8 @@ def experiments() -> dict[str, Path]:
 
 
 def measure(name: str) -> dict[str, str]:
-    command = [ROOT / "build/bin/fabricsim", "run", experiments()[name], "--no-output", "--json"]
+    program = ROOT / "build/bin/fabricsim"
+    command = [str(program), "run", str(experiments()[name]), "--no-output", "--json"]
     summary = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     return {
         "experiment": name,

@@ -147,7 +147,7 @@ class Stencil final : public ScheduledJob {
     const std::uint32_t all = schedule.add(Communicator::strided(0, ranks(), 1, ranks()));
     TaskChain chain(schedule);
     chain.compute("compute", compute_);
-    const std::shared_ptr<const PlannedExchange> halo =
+    std::shared_ptr<const PlannedExchange> halo =
         std::make_shared<Halo>(site(), grid_, periodic_, face_);
     chain.then(schedule.call(
         0, {all, {.size = face_}, [halo](const Group&) { return halo; }, halo->name}));
