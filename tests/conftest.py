@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import subprocess
 from pathlib import Path
 
@@ -49,6 +50,20 @@ class Program:
 
     def json(self, *arguments, **options):
         return json.loads(self(*arguments, "--json", **options).stdout)
+
+    def interrupt(self, stop, *arguments, **options):
+        """Sends that signal once a run shows progress. Returns its exit status and its summary."""
+        terminal, device = pty.openpty()
+        with self.start(*arguments, "--json", stderr=device, **options) as run:
+            os.close(device)
+            try:
+                self.await_progress(terminal)
+                run.send_signal(stop)
+                summary = json.loads(run.communicate(timeout=60)[0])
+            finally:
+                run.kill()
+                os.close(terminal)
+        return run.returncode, summary
 
     def refusal(self, *arguments, **options):
         """The one message that bad input gets."""

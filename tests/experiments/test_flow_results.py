@@ -1,8 +1,5 @@
 """The flow engine's results have the packet engine's form, and agree with it where they must."""
 
-import json
-import os
-import pty
 import signal
 from pathlib import Path
 
@@ -188,17 +185,8 @@ def test_a_time_limit_leaves_the_work_unfinished(fabricsim, colliding):
 
 def test_a_signal_during_pricing_leaves_a_readable_file(fabricsim, colliding):
     endless = ["job.0.size=64GiB", f"pricing_budget={10**13}"]
-    terminal, device = pty.openpty()
-    with fabricsim.start("run", colliding, "--json", set=endless, stderr=device) as run:
-        os.close(device)
-        try:
-            fabricsim.await_progress(terminal)
-            run.send_signal(signal.SIGINT)
-            summary = json.loads(run.communicate(timeout=60)[0])
-        finally:
-            run.kill()
-            os.close(terminal)
-    assert (run.returncode, summary["status"], summary["engine"]) == (130, "interrupted", "flow")
+    status, summary = fabricsim.interrupt(signal.SIGINT, "run", colliding, set=endless)
+    assert (status, summary["status"], summary["engine"]) == (130, "interrupted", "flow")
     assert np.isnan(columns(fabricsim, summary, "jobs")["time_us"]).all()
 
 

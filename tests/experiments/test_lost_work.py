@@ -1,8 +1,5 @@
 """No command destroys what it did not write, and none works on without end."""
 
-import json
-import os
-import pty
 import resource
 import signal
 
@@ -83,17 +80,8 @@ def test_a_signal_while_faults_are_priced_leaves_the_run_s_own_status(fabricsim,
     """The job fails at once, as its one link is down; without that fault it is endless."""
     fault = ["fault.0.kind=link_down", 'fault.0.link=["host1", "leaf0"]']
     settings = [*fault, "job.0.size=1TiB", "transport.timeout=10us", "topology.hosts=2"]
-    terminal, device = pty.openpty()
-    with fabricsim.start("run", incast, "-o", "a.h5", "--json", set=settings, stderr=device) as run:
-        os.close(device)
-        try:
-            fabricsim.await_progress(terminal)
-            run.send_signal(signal.SIGINT)
-            summary = json.loads(run.communicate(timeout=60)[0])
-        finally:
-            run.kill()
-            os.close(terminal)
-    assert run.returncode == 130
+    status, summary = fabricsim.interrupt(signal.SIGINT, "run", incast, "-o", "a.h5", set=settings)
+    assert status == 130
     assert summary["status"] == status_of(fabricsim.folder / "a.h5") == "failed"
     kinds = [finding["kind"] for finding in summary["findings"]]
     assert "interrupted" in kinds and "fault" not in kinds

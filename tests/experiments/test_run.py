@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import resource
 import signal
 
@@ -248,19 +247,8 @@ def test_check_finds_each_unsafe_setting_alone(fabricsim, incast, settings, kind
 def test_a_signal_leaves_a_readable_file_and_spares_an_earlier(fabricsim, incast, stop, written):
     if written != "out.h5":
         fabricsim("run", incast, "-o", "out.h5")
-    terminal, device = pty.openpty()
-    with fabricsim.start(
-        "run", incast, "-o", "out.h5", "--json", set=ENDLESS, stderr=device
-    ) as run:
-        os.close(device)
-        try:
-            fabricsim.await_progress(terminal)
-            run.send_signal(stop)
-            summary = json.loads(run.communicate(timeout=60)[0])
-        finally:
-            run.kill()
-            os.close(terminal)
-    assert (run.returncode, summary["status"], summary["output"]) == (130, "interrupted", written)
+    status, summary = fabricsim.interrupt(stop, "run", incast, "-o", "out.h5", set=ENDLESS)
+    assert (status, summary["status"], summary["output"]) == (130, "interrupted", written)
     with h5py.File(fabricsim.folder / written) as file:
         assert file.attrs["status"] == "interrupted"
         assert file["flows/delivered_bytes"][:].sum() > 0
